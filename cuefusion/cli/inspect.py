@@ -1,0 +1,17 @@
+"""`cuefusion inspect`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("inspect")
+@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--recipe", "as_recipe", is_flag=True, help="Print the model's graph as a TOML recipe.")
+def command(model: Path, as_recipe: bool) -> None:
+    """Show a model's classes, graph and weights."""
+    from cuefusion.graph.loading import load
+    from cuefusion.graph.summary import summary
+
+    loaded = load(model)
+    click.echo(loaded.to_recipe() if as_recipe else summary(loaded.model_))

@@ -1,0 +1,27 @@
+"""`cuefusion list-plugins`."""
+
+import json
+
+import click
+
+from cuefusion.cli.terminal import print_columns
+from cuefusion.registry import KINDS, registry
+
+_FIELDS = ("kind", "name", "summary", "distribution", "version")
+
+
+@click.command("list-plugins")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(as_json: bool) -> None:
+    """List every component and recipe, and any plugin that did not load."""
+    found = registry()
+    entries = sorted(found.entries, key=lambda entry: KINDS.index(entry.kind))
+    if as_json:
+        components = [{field: getattr(entry, field) for field in _FIELDS} for entry in entries]
+        broken = [plugin._asdict() for plugin in found.unavailable]
+        click.echo(json.dumps({"components": components, "broken": broken}, indent=2))
+        return
+    rows = [(entry.kind, entry.name, f"{entry.distribution} {entry.version}", entry.summary) for entry in entries]
+    print_columns([("KIND", "NAME", "FROM", "SUMMARY"), *rows])
+    for plugin in found.unavailable:
+        click.echo(f"\n{plugin.distribution} {plugin.version} did not load: {plugin.reason}")

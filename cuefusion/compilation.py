@@ -1,0 +1,41 @@
+"""Compiles hot loops with numba, in the one way that suits cuefusion's threads."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from cuefusion.progress import logger
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# All of fastmath but its promise of no NaN or infinity: enough to vectorise sums, and safe on any input.
+_RELAXED_ARITHMETIC = {"nsz", "arcp", "contract", "afn", "reassoc"}
+
+
+def compiled(function: Function) -> Function:
+    """Compile `function` on first use, keep the machine code on disk, and release the GIL while it runs."""
+    compiler = numba.njit(nogil=True, cache=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")
+    dispatcher = compiler(function)
+    _ours.add(dispatcher)
+    return cast(Function, dispatcher)
+
+
+class _Announcer(event.Listener):
+    def on_start(self, event: event.Event) -> None:
+        if event.data["dispatcher"] in _ours:
+            _announce()
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logger.warning("Compiling cuefusion's numerical code. This takes a few seconds, and later runs skip it.")
+
+
+_ours: set[object] = set()
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""Samples as users have them: images, tables and views."""

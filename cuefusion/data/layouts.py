@@ -1,0 +1,188 @@
+"""How each input was laid out in training, so that later data is read the same way or refused."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from numbers import Number
+from os import PathLike
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from cuefusion.arrays import Array, Batch, stored_values
+from cuefusion.data.decoding import read_image
+from cuefusion.data.image import Image, Masked
+from cuefusion.data.precomputed import Precomputed
+from cuefusion.errors import DataError, listing, suggestion
+
+
+@attrs.frozen
+class Input:
+    """What a branch reads: a view, or some of its columns."""
+
+    view: str
+    columns: tuple[str | int, ...] | None = None
+
+
+@attrs.frozen(eq=False)
+class TableLayout:
+    """Rows of numbers."""
+
+    width: int
+    """Of the whole view, of which the input has the columns at `positions`."""
+    positions: Array | None
+    names: tuple[str, ...] | None
+
+    kind = "table"
+
+    def read(self, view: Any, name: str) -> tuple[Batch, Array]:
+        """The input's rows, and which of them are present."""
+        if self.names is not None and hasattr(view, "columns"):
+            by_name = {str(column): column for column in view.columns}
+            if absent := [column for column in self.names if column not in by_name]:
+                raise DataError(f"{name} lacks columns that the model was trained on: {listing(absent)}.")
+            matrix = _as_matrix(view[[by_name[column] for column in self.names]], name)
+        else:
+            matrix = _as_matrix(view, name, self.width)
+            if matrix.shape[1] != self.width:
+                raise DataError(
+                    f"{name} has {matrix.shape[1]} features, but FusionClassifier is expecting {self.width} "
+                    "features as input."
+                )
+            matrix = matrix if self.positions is None else matrix[:, self.positions]
+        if np.isinf(stored_values(matrix)).any():
+            row = np.flatnonzero(np.isinf(abs(matrix).sum(axis=1)) | np.isnan(matrix.sum(axis=1)))[0]
+            raise DataError(f"{name} contains infinity, first in row {row}. Use NaN for an unknown value.")
+        if sparse.issparse(matrix):
+            unknown = sparse.csr_array((np.isnan(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
+            return matrix, unknown.sum(axis=1) < matrix.shape[1]
+        return matrix, ~np.isnan(matrix).all(axis=1)
+
+
+@attrs.frozen(eq=False)
+class ListLayout:
+    """One object for each sample: images, or whatever a cue that takes anything understands."""
+
+    kind: str
+    """"images" if they look like images, and otherwise "objects"."""
+    column: str | None = None
+
+    def read(self, view: Any, name: str) -> tuple[Batch, Array]:
+        if self.column is not None and hasattr(view, "columns"):
+            view = view[self.column]
+        if self.kind == "images" and getattr(view, "ndim", None) == 2:
+            raise DataError(f"{name} should hold images, but is one 2-D array. Put a single image in a list.")
+        samples = list(view)
+        return samples, np.array([not _is_missing(sample) for sample in samples], dtype=bool)
+
+    def image(self, sample: Any, max_side: int | None) -> Image:
+        """Decode one sample, at no less than `max_side` pixels a side if it has that many."""
+        return read_image(sample, max_side)
+
+
+@attrs.frozen(eq=False)
+class PrecomputedLayout:
+    """Kernel values or distances to the training samples."""
+
+    kind: str
+    checksum: int
+    training_rows: Array
+
+    def read(self, view: Any, name: str) -> tuple[Batch, Array]:
+        if not isinstance(view, Precomputed) or view.kind != self.kind:
+            raise DataError(f"{name} must be Precomputed(matrix, kind={self.kind!r}), as it was in training.")
+        if view.checksum == self.checksum:
+            matrix = view.matrix[np.ix_(view.rows, self.training_rows)]
+        elif view.shape[1] == len(self.training_rows):
+            matrix = view.matrix[view.rows]
+        else:
+            raise DataError(
+                f"{name} has {view.shape[1]} columns, but needs one for each of the {len(self.training_rows)} "
+                "training samples, in the order given to fit."
+            )
+        return matrix, ~np.isnan(matrix).all(axis=1)
+
+
+Layout: TypeAlias = TableLayout | ListLayout | PrecomputedLayout
+
+
+def learn_layout(view: Any, columns: Sequence[str | int] | None, name: str) -> Layout:
+    """The layout of a training view, or of the given columns of it."""
+    if isinstance(view, Precomputed):
+        if view.matrix.shape[0] != view.matrix.shape[1]:
+            raise DataError(f"{name} must be a square matrix for training, not one of shape {view.matrix.shape}.")
+        return PrecomputedLayout(view.kind, view.checksum, view.rows)
+    if hasattr(view, "columns"):
+        names = [str(column) for column in view.columns]
+        positions = _column_positions(columns, names, name)
+        chosen = names if positions is None else [names[position] for position in positions]
+        first = view.iloc[:, 0 if positions is None else positions[0]]
+        if len(chosen) == 1 and (kind := _kind_of_samples(first)) != "table":
+            return ListLayout(kind, chosen[0])
+        return TableLayout(len(names), positions, tuple(chosen))
+    if (kind := _kind_of_samples(view)) != "table":
+        return ListLayout(kind)
+    width = _as_matrix(view, name).shape[1]
+    return TableLayout(width, _column_positions(columns, [None] * width, name), None)
+
+
+def _kind_of_samples(view: Any) -> str:
+    if sparse.issparse(view) or getattr(view, "ndim", None) == 2:
+        return "table"
+    first = next((sample for sample in view if not _is_missing(sample)), 0.0)
+    if isinstance(first, str | PathLike | Masked) or hasattr(first, "getbands") or getattr(first, "ndim", 0) > 1:
+        return "images"
+    numbers = first if isinstance(first, list | tuple | np.ndarray) else [first]
+    return "table" if all(value is None or isinstance(value, Number | np.bool_) for value in numbers) else "objects"
+
+
+def _is_missing(sample: Any) -> bool:
+    if isinstance(sample, np.ndarray) and sample.dtype.kind == "f" and sample.size:
+        return bool(np.isnan(sample.flat[0]) and np.isnan(sample).all())
+    return sample is None or (isinstance(sample, float) and np.isnan(sample))
+
+
+def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
+    if hasattr(view, "columns"):
+        if text := [str(column) for column, dtype in view.dtypes.items() if dtype.kind not in "biuf"]:
+            raise DataError(f"{name} has columns that are not numbers: {listing(text)}. Drop or encode them.")
+        view = view.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif not sparse.issparse(view) and getattr(view, "ndim", None) != 2:
+        rows = list(view)
+        blank = np.full(next((np.shape(row) for row in rows if not _is_missing(row)), width or 1), np.nan)
+        rows = [blank if _is_missing(row) else row for row in rows]
+        if len({np.shape(row) for row in rows}) > 1 or blank.ndim > 1:
+            raise DataError(f"{name} should be a table, with the same number of values in every row.")
+        view = np.array(rows).reshape(len(rows), -1)
+    matrix = sparse.csr_array(view) if sparse.issparse(view) else np.asarray(view)
+    if matrix.dtype.kind == "c":
+        raise DataError(f"Complex data not supported, and {name} holds some.")
+    if not matrix.shape[1]:
+        raise DataError(f"{name} has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required.")
+    try:
+        return matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
+    except ValueError as error:
+        raise DataError(f"{name} should hold numbers: {error}") from error
+
+
+def _column_positions(columns: Sequence[str | int] | None, names: Sequence[str | None], view: str) -> Array | None:
+    """Resolve positions, names, patterns such as "gene_*", and ranges such as "10:20"."""
+    if columns is None:
+        return None
+    everything = list(range(len(names)))
+    positions: list[int] = []
+    for column in columns:
+        if isinstance(column, int):
+            found = everything[column:][:1] if column >= -len(names) else []
+        elif column in names:
+            found = [names.index(column)]
+        elif ":" in column and all(end.lstrip("-").isdigit() or not end for end in column.split(":")):
+            found = everything[slice(*(int(end) if end else None for end in column.split(":")[:3]))]
+        else:
+            found = [position for position, name in enumerate(names) if name and fnmatchcase(name, column)]
+        if not found:
+            hint = suggestion(column, filter(None, names)) if any(names) else f"It has {len(names)}, without names."
+            raise DataError(f"{view} has no column {column!r}. {hint}")
+        positions += found
+    return np.array(positions)

@@ -1,0 +1,73 @@
+"""Several views of the same samples, in a container that scikit-learn's splitters can slice."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cuefusion.arrays import Array
+from cuefusion.errors import DataError, listing
+
+
+class Views:
+    """Named views with a row for each sample: tables, images, `Precomputed` matrices, or lists of anything.
+
+    A row that is None or all NaN marks a missing view, and so does None in place of a whole view. `groups` travel
+    with the rows, so they reach `fit` inside `GridSearchCV` and `cross_val_score`.
+
+    >>> views = Views({"rna": np.zeros((3, 5)), "photo": ["a.jpg", None, "c.jpg"]}, groups=[7, 7, 8])
+    >>> views[[0, 2]]["photo"]
+    ['a.jpg', 'c.jpg']
+    """
+
+    def __init__(self, views: Mapping[str, Any], groups: Iterable[Any] | None = None) -> None:
+        self.views = {str(name): view for name, view in views.items()}
+        self.groups = None if groups is None else np.asarray(list(groups))
+        counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
+        if not counts:
+            raise DataError("Views needs at least one view.")
+        if self.groups is not None:
+            counts["(groups)"] = len(self.groups)
+        if len(set(counts.values())) > 1:
+            sizes = listing(f"{name} has {count}" for name, count in counts.items())
+            raise DataError(f"Every view needs one row for each sample, but {sizes}.")
+        self.shape = (next(iter(counts.values())), len(self.views))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Any:
+        """One view by name, or some rows of all of them."""
+        if isinstance(key, str):
+            return self.views[key]
+        rows = row_positions(key, len(self))
+        views = {name: take_rows(view, rows) for name, view in self.views.items()}
+        return Views(views, None if self.groups is None else self.groups[rows])
+
+    def __repr__(self) -> str:
+        return f"Views({len(self)} samples of {listing(self.views)})"
+
+
+def row_positions(key: Any, count: int) -> Array:
+    """The rows that an index selects, including scikit-learn's `(rows, ...)`."""
+    rows = key[0] if isinstance(key, tuple) else key
+    if isinstance(rows, int | np.integer) and not -count <= rows < count:
+        raise IndexError(f"There is no row {rows} among {count}.")
+    return np.atleast_1d(np.arange(count)[rows])
+
+
+def count_rows(view: Any) -> int:
+    if isinstance(view, str | bytes) or not (hasattr(view, "__len__") or hasattr(view, "__array__")):
+        raise DataError(f"Expected a list or an array of samples, not {view!r}. Put a single sample in a list.")
+    return view.shape[0] if hasattr(view, "shape") else len(view if hasattr(view, "__len__") else np.asarray(view))
+
+
+def take_rows(view: Any, rows: Array) -> Any:
+    if view is None:
+        return None
+    if hasattr(view, "iloc"):
+        return view.iloc[rows]
+    if sparse.issparse(view):
+        return view.tocsr()[rows]
+    return view[rows] if hasattr(view, "shape") else [view[row] for row in rows]

@@ -1,0 +1,38 @@
+"""The errors that cuefusion raises on purpose. Each message names its cause and reads well without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CuefusionError(ValueError):
+    """Base of every error here. It is a ValueError because scikit-learn expects one from a bad `fit`."""
+
+
+class DataError(CuefusionError):
+    """The samples or labels cannot be used as given."""
+
+
+class GraphError(CuefusionError):
+    """The graph, a recipe, or a component's name or settings cannot work."""
+
+
+class PluginError(CuefusionError):
+    """A plugin failed to load, or broke its contract."""
+
+
+class ModelFileError(CuefusionError):
+    """A model cannot be saved, or a file cannot be opened as one."""
+
+
+def suggestion(wrong: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or all of them when none is near."""
+    names = sorted(set(known))
+    if nearest := get_close_matches(str(wrong).lower(), names, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {listing(names, limit=30)}." if names else "There are none to choose from."
+
+
+def listing(items: Iterable[object], limit: int = 8) -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit} more" if len(texts) > limit else "")

@@ -1,0 +1,1 @@
+"""The graph: its description, its training, and the estimators around it."""

@@ -1,0 +1,122 @@
+"""The description of a graph: branches, and fusions of branches or of other fusions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.components.component import nested, resolve
+from cuefusion.components.cue import Cue
+from cuefusion.components.integrator import Integrator
+from cuefusion.components.kernel import Kernel
+from cuefusion.components.learner import BaseLearner
+from cuefusion.data.layouts import Input
+from cuefusion.errors import GraphError, listing
+
+if TYPE_CHECKING:
+    from cuefusion.graph.samples import Samples
+
+DEFAULT_INTEGRATOR = "cuefusion:das"
+
+
+def _as_columns(columns: Any) -> tuple[str | int, ...] | None:
+    if columns is None:
+        return None
+    if isinstance(columns, slice):
+        ends = (columns.start, columns.stop) + ((columns.step,) if columns.step else ())
+        columns = ":".join("" if end is None else str(end) for end in ends)
+    items = np.atleast_1d(np.asarray(columns, dtype=object)).tolist()
+    if not items or not all(isinstance(item, str | int | np.integer) and not isinstance(item, bool) for item in items):
+        raise GraphError(f"A branch's columns are names, positions, patterns or a slice, not {columns!r}.")
+    return tuple(item if isinstance(item, str) else int(item) for item in items)
+
+
+@attrs.frozen
+class Branch:
+    """Turns one input into evidence: input -> cue -> kernel -> learner.
+
+    Each component is an instance or a registered name. Without a kernel, the branch takes the one that suits its
+    cue. It reads the only view or, among several, the view of its own name, unless given `view`; `columns` narrows
+    that to some names, positions, patterns such as "gene_*", or a slice.
+    """
+
+    cue: Cue = nested("cue", "cuefusion:vector")
+    kernel: Kernel | None = nested("kernel")
+    learner: BaseLearner = nested("learner", "cuefusion:svm")
+    view: str | None = attrs.field(
+        default=None, kw_only=True, validator=attrs.validators.optional(attrs.validators.instance_of(str))
+    )
+    columns: tuple[str | int, ...] | None = attrs.field(default=None, kw_only=True, converter=_as_columns)
+
+    @property
+    def effective_kernel(self) -> Kernel:
+        return self.kernel or resolve("kernel", self.cue.default_kernel)
+
+    @property
+    def input(self) -> Input:
+        assert self.view is not None, "only a bound branch has an input"
+        return Input(self.view, self.columns)
+
+    def bound(self, views: Collection[str], path: tuple[str, ...]) -> Branch:
+        """This branch with its view settled. `path` is its name, after those of the fusions around it."""
+        only = [*views] if len(views) == 1 else []
+        choices = [self.view] if self.view is not None else [*reversed(path), *only]
+        if (view := next((name for name in choices if name in views), None)) is None:
+            wanted = self.view or path[-1]
+            raise GraphError(
+                f"The branch {'.'.join(path)!r} would read a view named {wanted!r}, but the views are "
+                f"{listing(views)}. Name the branch after its view, or give it view=."
+            )
+        return attrs.evolve(self, view=view)
+
+    def leaves(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Branch]]:
+        yield path, self
+
+    def present(self, samples: Samples) -> Array:
+        return samples.present(self.input)
+
+    def __str__(self) -> str:
+        kernel = [] if self.learner.reads == "features" else [self.effective_kernel]
+        return " -> ".join(map(str, [self.cue, *kernel, self.learner]))
+
+
+def as_nodes(branches: Any) -> dict[str, Branch | Fusion]:
+    """Named branches, where a nested estimator stands for its graph and a bare cue for a branch with defaults."""
+    if not isinstance(branches, Mapping) or not branches:
+        raise GraphError(f"A fusion needs a dict of one or more named branches, not {branches!r}.")
+    for name in branches:
+        if not isinstance(name, str) or not name or "__" in name or name == "integrator":
+            raise GraphError(f"A branch's name is text without a double underscore, and cannot be {name!r}.")
+    return {name: as_node(node) for name, node in branches.items()}
+
+
+def as_node(node: Any) -> Branch | Fusion:
+    if isinstance(node, Branch | Fusion):
+        return node
+    return node.as_fusion() if hasattr(node, "as_fusion") else Branch(node)
+
+
+@attrs.frozen
+class Fusion:
+    """Named branches and the integrator that fuses them. It can itself be a branch of another fusion."""
+
+    branches: dict[str, Branch | Fusion] = attrs.field(converter=as_nodes)
+    integrator: Integrator = nested("integrator", DEFAULT_INTEGRATOR)
+
+    def bound(self, views: Collection[str], path: tuple[str, ...] = ()) -> Fusion:
+        return attrs.evolve(
+            self, branches={name: node.bound(views, (*path, name)) for name, node in self.branches.items()}
+        )
+
+    def leaves(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Branch]]:
+        """Every branch at any depth, with the names that lead to it."""
+        for name, node in self.branches.items():
+            yield from node.leaves((*path, name))
+
+    def present(self, samples: Samples) -> Array:
+        """Which samples have at least one of its cues."""
+        return np.any([node.present(samples) for node in self.branches.values()], axis=0)

@@ -1,0 +1,88 @@
+"""The scikit-learn classifier around a graph."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import attrs
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from cuefusion.arrays import Array
+from cuefusion.components.integrator import Integrator
+from cuefusion.data.layouts import TableLayout
+from cuefusion.data.sources import as_views
+from cuefusion.graph.estimator import GraphEstimator
+from cuefusion.graph.model import Model, Prediction
+from cuefusion.graph.problem import Problem
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
+    """Classify by fusing several cues.
+
+    Parameters
+    ----------
+    branches : dict of Branch or FusionClassifier, optional
+        Without it, each view of the data gets a suitable branch, and images get the `images` recipe. A nested
+        classifier gives its branches and its integrator; folds, class weights and seed are the outermost one's.
+    integrator : Integrator or registered name, optional
+    cv : int
+        The number of inner folds, on which weights, kernel widths and calibration are fitted.
+    class_weight : dict or "balanced", optional
+    random_state : int
+        The same seed gives the same model on any number of threads.
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from cuefusion import Branch
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = FusionClassifier({"first": Branch(columns=slice(6)), "rest": Branch(columns=slice(6, None))})
+    >>> model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    class_weight: dict[Any, float] | str | None = attrs.field(default=None, kw_only=True)
+
+    _saved_as = "classifier"
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train on images (paths, PIL images or arrays), a table, or `Views`. No inner split parts a group."""
+        views = as_views(X)
+        with self._working():
+            problem = Problem.pose(self.as_fusion(views), views, y, groups)
+            task = problem.task(self.cv, self.class_weight, self.random_state)
+            return self._adopt(Model.train(problem.graph, problem.layouts, problem.classes, task))
+
+    def predict(self, X: Any) -> Array:
+        best = self._predict(X).margins.argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Calibrated probabilities, with a column for each of `classes_`."""
+        return self._predict(X).probabilities
+
+    def decision_function(self, X: Any) -> Array:
+        """Fused margins, with a column for each class; for two classes, one value that is positive for the second."""
+        margins = self._predict(X).margins
+        return (margins[:, 1] - margins[:, 0]) / 2 if len(self.classes_) == 2 else margins
+
+    def _predict(self, X: Any) -> Prediction:
+        check_is_fitted(self)
+        with self._working():
+            return self.model_.predict(X)
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_ = model
+        self.classes_ = model.classes
+        self.integrator_: Integrator = model.integrator
+        self.weights_ = model.weights
+        tables = {input.view: layout for input, layout in model.layouts.items() if isinstance(layout, TableLayout)}
+        self.__dict__.pop("n_features_in_", None)
+        if len(tables) == 1:
+            self.n_features_in_ = tables.popitem()[1].width
+        return self

@@ -1,0 +1,1 @@
+"""The published experiments, run on the public data sets that the user has downloaded."""

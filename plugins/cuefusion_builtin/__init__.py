@@ -1,0 +1,29 @@
+"""The built-in plugins. They register through the same hooks, and import the same API, as a third party's."""
+
+from cuefusion import Entry, hookimpl
+from cuefusion_builtin import cues, integrators, kernels, learners, recipes
+
+
+@hookimpl
+def cuefusion_cues() -> list[Entry]:
+    return cues.ENTRIES
+
+
+@hookimpl
+def cuefusion_kernels() -> list[Entry]:
+    return kernels.ENTRIES
+
+
+@hookimpl
+def cuefusion_learners() -> list[Entry]:
+    return learners.ENTRIES
+
+
+@hookimpl
+def cuefusion_integrators() -> list[Entry]:
+    return integrators.ENTRIES
+
+
+@hookimpl
+def cuefusion_recipes() -> list[Entry]:
+    return recipes.ENTRIES

@@ -1,0 +1,12 @@
+"""Built-in recipes."""
+
+from cuefusion import Entry
+
+_SUMMARIES = {
+    "images": "The default for images of any kind.",
+    "das-coil": "Nilsback and Caputo's COIL cues, on chi-square.",
+    "das-coil-paper": "Nilsback and Caputo's COIL cues, on their generalised kernel.",
+    "das-caltech": "Nilsback and Caputo's Caltech cues.",
+    "das-eth80": "Nilsback and Caputo's ETH-80 cues.",
+}
+ENTRIES = [Entry(name, summary, f"{__name__}:{name}.toml") for name, summary in _SUMMARIES.items()]

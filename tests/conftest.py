@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from cuefusion.cli import main
+from tests.synthetic import striped_images, write_class_folders
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    if not os.environ.get("CUEFUSION_DATA"):
+        pytest.skip("set CUEFUSION_DATA to run the tests on real data")
+    return Path(os.environ["CUEFUSION_DATA"]).resolve()
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A folder with a folder of images for each of four classes."""
+    write_class_folders(tmp_path / "photos", *striped_images())
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def cli():
+    """Runs the command in this process. A traceback fails the test."""
+    return lambda *arguments: CliRunner().invoke(
+        main, [str(argument) for argument in arguments], catch_exceptions=False
+    )

@@ -1,0 +1,39 @@
+"""Small generated data sets whose right answers are known."""
+
+import cv2
+import numpy as np
+
+COLORS = {"red": (200, 60, 60), "blue": (60, 60, 200)}
+PATTERNS = ("rows", "columns")
+
+
+def striped_images(per_class=8, side=24, seed=0):
+    """Four classes, such as "red-rows". Colour tells half of each label and the stripes the other half."""
+    rng = np.random.default_rng(seed)
+    images, labels = [], []
+    for color, rgb in COLORS.items():
+        for pattern in PATTERNS:
+            for _ in range(per_class):
+                wave = 0.7 + 0.3 * np.sin(np.arange(side) * rng.uniform(0.7, 1.0) + rng.uniform(0, 6))
+                shade = np.tile(wave, (side, 1)) if pattern == "columns" else np.tile(wave[:, None], (1, side))
+                pixels = shade[..., None] * rgb + rng.normal(0, 4, (side, side, 3))
+                images.append(pixels.clip(0, 255).astype(np.uint8))
+                labels.append(f"{color}-{pattern}")
+    return images, np.array(labels)
+
+
+def write_class_folders(root, images, labels):
+    paths = [root / label / f"{number}.png" for number, label in enumerate(labels)]
+    for path, image in zip(paths, images, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(cv2.imencode(".png", image[..., ::-1])[1])
+    return paths
+
+
+def table_views(per_class=20, n_classes=3, noise=1.0, names="ab", seed=0):
+    """A dict of views that each see the same classes through their own noise, and the labels."""
+    rng = np.random.default_rng(seed)
+    labels = np.arange(per_class * n_classes) % n_classes
+    return {
+        name: rng.normal(size=(n_classes, 5))[labels] + rng.normal(0, noise, (len(labels), 5)) for name in names
+    }, labels
