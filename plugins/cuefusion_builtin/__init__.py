@@ -1,12 +1,12 @@
 """The built-in plugins. They register through the same hooks, and import the same API, as a third party's."""
 
 from cuefusion import Entry, hookimpl
-from cuefusion_builtin import cues, integrators, kernels, learners, recipes
+from cuefusion_builtin import cues, integrators, kernels, learners, recipes, spatial
 
 
 @hookimpl
 def cuefusion_cues() -> list[Entry]:
-    return cues.ENTRIES
+    return cues.ENTRIES + spatial.CUES
 
 
 @hookimpl
@@ -16,14 +16,14 @@ def cuefusion_kernels() -> list[Entry]:
 
 @hookimpl
 def cuefusion_learners() -> list[Entry]:
-    return learners.ENTRIES
+    return learners.ENTRIES + spatial.LEARNERS
 
 
 @hookimpl
 def cuefusion_integrators() -> list[Entry]:
-    return integrators.ENTRIES
+    return integrators.ENTRIES + spatial.INTEGRATORS
 
 
 @hookimpl
 def cuefusion_recipes() -> list[Entry]:
-    return recipes.ENTRIES
+    return recipes.ENTRIES + spatial.RECIPES
