@@ -1,8 +1,12 @@
 """A trained model in words."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-from cuefusion.components.integrator import Integrator
+from collections.abc import Iterator, Mapping, Sequence
+
+import attrs
+
+from cuefusion.components.integrator import Integrator, Predictor
 from cuefusion.errors import listing
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.model import Model, branch_weights
@@ -11,39 +15,61 @@ from cuefusion.graph.training import Machine
 from cuefusion.graph.walk import find_all
 
 
+@attrs.frozen
+class Outline:
+    """A trained branch or fusion, reduced to what a reader is shown of it."""
+
+    description: str
+    branches: dict[str, Outline] = attrs.Factory(dict)
+    weights: dict[str, float] = attrs.Factory(dict)
+    """Empty for a nested fusion that its parent fitted several times, such as once for each node of a tree."""
+    details: list[str] = attrs.Factory(list)
+
+
 def summary(model: Model) -> str:
-    classes = [str(label) for label in model.classes]
-    return "\n".join(
-        [
-            f"{len(classes)} classes: {listing(classes, limit=20)}",
-            f"{len(model.held_out.correct)} training samples, {model.held_out.error:.2%} error on the inner folds",
-            "",
-            *_fusion_lines(model.graph, model.integrator, classes),
-        ]
-    )
+    return "\n".join([*headline(model), "", *_lines(outline(model))])
 
 
-def _fusion_lines(graph: Fusion, fitted: Integrator | None, classes: Sequence[str]) -> Iterator[str]:
-    yield str(graph.integrator)
-    weights = branch_weights(graph, fitted) if fitted else {}
-    members = getattr(fitted, "members_", {})
-    width = max(map(len, graph.branches))
-    for name, node in graph.branches.items():
-        member = members.get(name)
-        if isinstance(node, Fusion):
-            first, *rest = _fusion_lines(node, member if isinstance(member, Integrator) else None, classes)
-        else:
-            first, rest = _branch_line(node, member), []
-        yield f"  {name:<{width}}  " + (f"{weights[name]:6.1%}  " if weights else "") + first
-        yield from (f"  {line}" for line in rest)
-    if fitted:
-        yield from (f"  {line}" for line in fitted.details(classes))
+def headline(model: Model) -> list[str]:
+    return [
+        f"{len(model.classes)} classes: {listing(model.classes, limit=20)}",
+        f"{len(model.held_out.correct)} training samples, {model.held_out.error:.2%} error on the inner folds",
+    ]
 
 
-def _branch_line(branch: Branch, machine: object) -> str:
+def outline(model: Model) -> Outline:
+    return _outline(model.graph, model.integrator, [str(label) for label in model.classes])
+
+
+def members(integrator: Integrator) -> Mapping[str, Predictor]:
+    """The fitted branches that can judge a sample alone, by name."""
+    return getattr(integrator, "members_", None) or {}
+
+
+def _outline(node: Branch | Fusion, fitted: object, classes: Sequence[str]) -> Outline:
+    if isinstance(node, Branch):
+        return Outline(_chosen_settings(node, fitted))
+    own = members(fitted) if isinstance(fitted, Integrator) else {}
+    branches = {name: _outline(child, own.get(name), classes) for name, child in node.branches.items()}
+    if not isinstance(fitted, Integrator):
+        return Outline(str(node.integrator), branches)
+    return Outline(str(node.integrator), branches, branch_weights(node, fitted), fitted.details(classes))
+
+
+def _chosen_settings(branch: Branch, machine: object) -> str:
     """The branch with the settings that cross-validation chose, where it was trained as one machine."""
     probe = next(find_all(Comparisons, machine), None)
     if not isinstance(machine, Machine) or probe is None:
         return str(branch)
     cue, kernel = probe.reference.features.cue, probe.kernel or probe.reference.kernel
     return f"{cue} -> {kernel} -> {machine.learner}, keeping {len(probe.rows)} samples"
+
+
+def _lines(node: Outline) -> Iterator[str]:
+    yield node.description
+    width = max(map(len, node.branches), default=0)
+    for name, branch in node.branches.items():
+        first, *rest = _lines(branch)
+        yield f"  {name:<{width}}  " + (f"{node.weights[name]:6.1%}  " if node.weights else "") + first
+        yield from (f"  {line}" for line in rest)
+    yield from (f"  {line}" for line in node.details)

@@ -1,0 +1,1 @@
+"""Which cue helped, and did fusion? Comparisons on shared folds, and their report."""
