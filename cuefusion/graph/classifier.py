@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 import attrs
+import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,7 +13,9 @@ from cuefusion.arrays import Array
 from cuefusion.components.integrator import Integrator
 from cuefusion.data.layouts import TableLayout
 from cuefusion.data.sources import as_views
+from cuefusion.graph.abstention import abstains
 from cuefusion.graph.estimator import GraphEstimator
+from cuefusion.graph.explanation import Explanation, decision_scores, explain
 from cuefusion.graph.model import Model, Prediction
 from cuefusion.graph.problem import Problem
 
@@ -68,8 +71,22 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Array:
         """Fused margins, with a column for each class; for two classes, one value that is positive for the second."""
-        margins = self._predict(X).margins
-        return (margins[:, 1] - margins[:, 0]) / 2 if len(self.classes_) == 2 else margins
+        return decision_scores(self._predict(X).margins)
+
+    def predict_or_abstain(self, X: Any, error_rate: float) -> np.ma.MaskedArray[Any, Any]:
+        """The labels of `predict`, with the doubtful ones masked so that at most `error_rate` of the rest are wrong.
+
+        The threshold comes from the inner folds, so it holds for samples that are like the training ones.
+        """
+        prediction = self._predict(X)
+        doubtful = abstains(self.model_.held_out, prediction.probabilities.max(axis=1), error_rate)
+        return np.ma.MaskedArray(self.classes_[prediction.margins.argmax(axis=1)], doubtful)
+
+    def explain(self, X: Any, abstain: float | None = None) -> Explanation:
+        """Each cue's contribution and own vote. `abstain` is an error rate, as for `predict_or_abstain`."""
+        check_is_fitted(self)
+        with self._working():
+            return explain(self.model_, X, abstain)
 
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self)
