@@ -3,6 +3,10 @@
 import cv2
 import numpy as np
 
+from cuefusion.graph.folds import assign_folds
+from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.task import Task
+
 COLORS = {"red": (200, 60, 60), "blue": (60, 60, 200)}
 PATTERNS = ("rows", "columns")
 
@@ -37,3 +41,11 @@ def table_views(per_class=20, n_classes=3, noise=1.0, names="ab", seed=0):
     return {
         name: rng.normal(size=(n_classes, 5))[labels] + rng.normal(0, noise, (len(labels), 5)) for name in names
     }, labels
+
+
+def task_of(labels, weights=None, folds=3):
+    """A task with no samples behind it, for calling a learner or `MarginIntegrator.learn` directly."""
+    labels, rows = np.asarray(labels), np.arange(len(labels))
+    weights = np.ones(len(labels)) if weights is None else weights
+    classes = tuple(range(labels.max() + 1))
+    return Task(Samples(Store({}), rows), labels, classes, weights, assign_folds(labels, rows, folds, 0), rows, 0)

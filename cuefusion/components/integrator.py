@@ -63,6 +63,10 @@ class Integrator(Component):
         """How much each branch counts, on any non-negative scale. The estimator's `weights_` come from these."""
         raise NotImplementedError(f"{type(self).__name__} must implement shares")
 
+    def members(self) -> Mapping[str, Predictor]:
+        """The fitted branches that can judge a sample alone, by name. `explain` shows their votes."""
+        return {}
+
     def contributions(self, samples: Samples) -> dict[str, Array] | None:
         """Each branch's (samples, classes) term, if the margins are a sum of such terms."""
         return None
@@ -109,6 +113,9 @@ class MarginIntegrator(Integrator):
 
         parallel_map(hold_out, task.splits())
         return Trained(fusion.learn(margins, task), held_out)
+
+    def members(self) -> Mapping[str, Predictor]:
+        return self.members_
 
     def member_margins(self, samples: Samples) -> Array:
         return np.stack([member.margins(samples) for member in self.members_.values()])

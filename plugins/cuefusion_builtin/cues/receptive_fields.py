@@ -1,7 +1,7 @@
 """Multidimensional receptive field histograms (Schiele and Crowley 2000)."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -15,6 +15,7 @@ FILTERS = ("dx", "dy", "magnitude", "laplacian")
 # Zero is an edge when the bins are even. This keeps rounding noise from scattering a flat region around it.
 _NOISE = 1e-6
 _SMALLEST_LIMIT = 1e-3
+_EDGES_AT_ONCE = 15
 
 
 @attrs.frozen
@@ -89,7 +90,7 @@ class ReceptiveFieldHistogram(Cue):
     def _histogram(self, image: Image) -> Batch:
         cells = np.zeros(image.shape, np.uint32)
         for response, edges in zip(self.responses(image), self.edges_, strict=True):
-            _add_axis(cells, response, edges)
+            _add_axis(cells.ravel(), response.ravel(), edges)
         return histogram(cells, image.mask if self.use_mask else None, self.n_cells)
 
     def _sampled_responses(self, image: Image, rng: np.random.Generator) -> Array:
@@ -102,35 +103,47 @@ class ReceptiveFieldHistogram(Cue):
 def _response(smoothed: Array, filter_number: int, scale: float) -> Array:
     """Central differences, with the border mirrored as the smoothing mirrors it."""
     height, width = smoothed.shape
-    response, row = np.empty((height, width), np.float32), np.empty(width + 2, np.float32)
-    half, square = np.float32(scale / 2), np.float32(scale * scale)
+    response = np.empty((height, width), np.float32)
+    # One long run vectorises better than many rows. It is wrong only at the border, which is then redone.
+    flat, out = smoothed.reshape(-1), response.reshape(-1)[width:]
+    above, left, here, right, below = flat, flat[width - 1 :], flat[width:], flat[width + 1 :], flat[2 * width :]
+    for at in range(len(below)):
+        out[at] = _filtered(filter_number, scale, here[at], left[at], right[at], above[at], below[at])
     for y in range(height):
-        above, below = smoothed[min(abs(y - 1), height - 1)], smoothed[y + 1 if y + 1 < height else max(y - 1, 0)]
-        here, out = smoothed[y], response[y]
-        for x in range(width):
-            row[x + 1] = here[x]
-        row[0], row[width + 1] = here[min(1, width - 1)], here[max(width - 2, 0)]
-        for x in range(width):
-            dx, dy = half * (row[x + 2] - row[x]), half * (below[x] - above[x])
-            if filter_number == 0:
-                out[x] = dx
-            elif filter_number == 1:
-                out[x] = dy
-            elif filter_number == 2:
-                out[x] = np.sqrt(dx * dx + dy * dy)
-            else:
-                out[x] = square * (row[x] + row[x + 2] + above[x] + below[x] - np.float32(4) * here[x])
+        row, upper, lower = smoothed[y], smoothed[_mirrored(y - 1, height)], smoothed[_mirrored(y + 1, height)]
+        for x in range(0, width, max(width - 1, 1) if 0 < y < height - 1 else 1):
+            before, after = row[_mirrored(x - 1, width)], row[_mirrored(x + 1, width)]
+            response[y, x] = _filtered(filter_number, scale, row[x], before, after, upper[x], lower[x])
     return response
+
+
+@compiled
+def _filtered(filter_number: int, scale: float, here: Any, left: Any, right: Any, above: Any, below: Any) -> Any:
+    dx, dy = np.float32(scale / 2) * (right - left), np.float32(scale / 2) * (below - above)
+    if filter_number == 0:
+        return dx
+    if filter_number == 1:
+        return dy
+    if filter_number == 2:
+        return np.sqrt(dx * dx + dy * dy)
+    return np.float32(scale * scale) * (left + right + above + below - np.float32(4) * here)
+
+
+@compiled
+def _mirrored(position: int, size: int) -> int:
+    return max(min(abs(position), 2 * size - 2 - position), 0) % size
 
 
 @compiled
 def _add_axis(cells: Array, response: Array, edges: Array) -> None:
     """Append each pixel's bin to its cell number. Counting the edges below it vectorises, where a search would not."""
-    bins = np.uint32(len(edges) + 1)
-    for y in range(len(cells)):
-        numbers, values = cells[y], response[y]
-        for x in range(len(numbers)):
-            numbers[x] *= bins
-        for edge in edges:
-            for x in range(len(numbers)):
-                numbers[x] += np.uint32(values[x] > edge)
+    some = np.empty(_EDGES_AT_ONCE, np.float32)
+    for first in range(0, len(edges), _EDGES_AT_ONCE):
+        for k in range(_EDGES_AT_ONCE):
+            some[k] = edges[first + k] if first + k < len(edges) else np.inf
+        shift = np.uint32(1 if first else len(edges) + 1)
+        for pixel in range(len(cells)):
+            number, value = cells[pixel] * shift, response[pixel]
+            for k in range(_EDGES_AT_ONCE):
+                number += np.uint32(value > some[k])
+            cells[pixel] = number

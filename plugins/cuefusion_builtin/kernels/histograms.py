@@ -39,9 +39,10 @@ class ChiSquare(DistanceKernel):
         arranged, masses = columns
         row_masses = _masses(_non_negative(rows, self))
         # sum x + sum y - 4 sum xy/(x+y) can skip empty cells, but in single precision it cancels badly on raw counts.
-        if isinstance(arranged, DenseColumns) and max(masses.max(), row_masses.max()) > _UNIT_MASS:
+        counts = max(masses.max(), row_masses.max()) > _UNIT_MASS
+        if counts and isinstance(arranged, DenseColumns):
             return arranged.sums(rows, pair_sums.CHI_SQUARE)
-        distances = arranged.sums(rows, pair_sums.HARMONIC)
+        distances = arranged.sums(rows, pair_sums.HARMONIC, dtype=np.float64 if counts else np.float32)
         distances *= -4
         distances += masses.astype(distances.dtype)
         distances += row_masses.astype(distances.dtype)[:, None]
@@ -96,7 +97,7 @@ class Generalized(DistanceKernel):
         if isinstance(columns, DenseColumns):
             return columns.sums(rows, {1: pair_sums.ABSOLUTE, 0.5: pair_sums.ROOT}.get(b, pair_sums.POWER), b)
         index, from_zero = columns
-        overlap = index.sums(rows, pair_sums.POWER_OVERLAP, b)
+        overlap = index.sums(rows, pair_sums.POWER_OVERLAP, b, np.float64)
         return np.maximum(self._distances_from_zero(rows)[:, None] + from_zero - overlap, 0)
 
     def _raised(self, matrix: Batch) -> Batch:

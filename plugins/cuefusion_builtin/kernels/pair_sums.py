@@ -1,5 +1,7 @@
 """Sums of a term over the cells of every pair of rows, vectorised across samples or through an inverted index."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -11,124 +13,138 @@ HARMONIC, MINIMUM, PRODUCT, POWER_OVERLAP = range(4)
 # Terms that do not, for dense columns only.
 CHI_SQUARE, ABSOLUTE, ROOT, POWER = range(4, 8)
 
+_CROWD = 16
+
 
 @attrs.frozen(eq=False)
 class DenseColumns:
     by_cell: Array
     """(cells, samples), so that the innermost loop runs over samples."""
 
-    def sums(self, rows: Batch, term: int, power: float = 1) -> Array:
+    def sums(self, rows: Batch, term: int, power: float = 1, dtype: type = np.float32) -> Array:
         rows = np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float32)
-        return _dense_sums(rows, self.by_cell, term, np.float32(power))
+        sums: Array = np.zeros((len(rows), self.by_cell.shape[1]), dtype)
+        _dense_sums(sums, rows, self.by_cell, term, np.float32(power))
+        return sums
 
 
 @attrs.frozen(eq=False)
 class SparseColumns:
-    """For each occupied cell, the samples that occupy it."""
+    """An inverted index: for each occupied cell, the samples that occupy it and their values."""
 
-    cells: Array
-    starts: Array
-    samples: Array
-    values: Array
+    postings: tuple[Array, Array, Array, Array]
+    """The cells, where each one's postings start, and the postings' samples and values."""
     count: int
 
-    def sums(self, rows: Batch, term: int, power: float = 1) -> Array:
-        rows = _canonical(rows)
-        index = (self.cells, self.starts, self.samples, self.values)
-        arrays = (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data.astype(np.float32))
-        return _sparse_sums(*arrays, *index, self.count, term, power)
+    @classmethod
+    def of(cls, matrix: Batch) -> "SparseColumns":
+        matrix = sparse.csr_array(matrix)
+        if not (matrix.has_canonical_format and matrix.data.all()):
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+        # Sorting cell and position as one number is several times quicker than argsort.
+        keys = np.sort(matrix.indices.astype(np.int64) << 32 | np.arange(matrix.nnz))
+        cells, order = (keys >> 32).astype(np.int32), keys & 0xFFFFFFFF
+        starts = np.flatnonzero(np.diff(cells, prepend=np.int32(-1), append=np.int32(-2)))
+        samples = np.repeat(np.arange(matrix.shape[0], dtype=np.uint32), np.diff(matrix.indptr))
+        return cls((cells[starts[:-1]], starts, samples[order], matrix.data.astype(np.float32)[order]), matrix.shape[0])
+
+    def sums(self, rows: Batch, term: int, power: float = 1, dtype: type = np.float32) -> Array:
+        indexed = SparseColumns.of(rows)
+        sums: Array = np.zeros((indexed.count, self.count), dtype)
+        _sparse_sums(sums, indexed.postings, self.postings, term, np.float32(power))
+        return sums
 
 
 def arrange(columns: Batch) -> DenseColumns | SparseColumns:
-    if not sparse.issparse(columns):
-        return DenseColumns(np.ascontiguousarray(columns.T, dtype=np.float32))
-    columns = _canonical(columns)
-    # Sorting cell and position as one number is several times quicker than argsort.
-    keys = np.sort(columns.indices.astype(np.int64) << 32 | np.arange(columns.nnz))
-    cells, order = keys >> 32, keys & 0xFFFFFFFF
-    starts = np.flatnonzero(np.diff(cells, prepend=-1, append=-2))
-    samples = np.repeat(np.arange(columns.shape[0], dtype=np.uint32), np.diff(columns.indptr))
-    values = columns.data.astype(np.float32)
-    return SparseColumns(cells[starts[:-1]], starts, samples[order], values[order], columns.shape[0])
+    if sparse.issparse(columns):
+        return SparseColumns.of(columns)
+    return DenseColumns(np.ascontiguousarray(columns.T, dtype=np.float32))
 
 
 def row_sums(matrix: Batch) -> Array:
-    return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
-
-
-def _canonical(matrix: Batch) -> sparse.csr_array:
-    matrix = sparse.csr_array(matrix)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
+    return np.asarray(matrix.astype(np.float64, copy=False).sum(axis=1)).ravel()
 
 
 @compiled
-def _dense_sums(rows: Array, by_cell: Array, term: int, power: np.float32) -> Array:
-    count = by_cell.shape[1]
-    sums = np.zeros((len(rows), count), np.float32)
+def _term(term: int, x: Any, y: Any, power: np.float32) -> Any:
+    if term == HARMONIC:
+        return x * y / (x + y)
+    if term == MINIMUM:
+        return x if x < y else y
+    if term == PRODUCT:
+        return x * y
+    if term == POWER_OVERLAP:
+        return x**power + y**power - abs(x - y) ** power
+    if term == CHI_SQUARE:
+        return (x - y) * (x - y) / (x + y + np.float32(1e-30))
+    if term == ABSOLUTE:
+        return abs(x - y)
+    return np.sqrt(abs(x - y)) if term == ROOT else abs(x - y) ** power
+
+
+@compiled
+def _add_terms(sums: Array, x: Any, values: Array, term: int, power: np.float32) -> None:
+    """Add one cell's term to a row's sums. Each loop names its term as a constant, which lets it vectorise."""
+    if term == HARMONIC:
+        for j in range(len(sums)):
+            sums[j] += _term(HARMONIC, x, values[j], power)
+    elif term == MINIMUM:
+        for j in range(len(sums)):
+            sums[j] += _term(MINIMUM, x, values[j], power)
+    elif term == PRODUCT:
+        for j in range(len(sums)):
+            sums[j] += _term(PRODUCT, x, values[j], power)
+    elif term == CHI_SQUARE:
+        for j in range(len(sums)):
+            sums[j] += _term(CHI_SQUARE, x, values[j], power)
+    elif term == ABSOLUTE:
+        for j in range(len(sums)):
+            sums[j] += _term(ABSOLUTE, x, values[j], power)
+    elif term == ROOT:
+        for j in range(len(sums)):
+            sums[j] += _term(ROOT, x, values[j], power)
+    else:
+        for j in range(len(sums)):
+            sums[j] += _term(term, x, values[j], power)
+
+
+@compiled
+def _dense_sums(sums: Array, rows: Array, by_cell: Array, term: int, power: np.float32) -> None:
     # Eight rows at a time use each cell's values while they are in the nearest cache.
     for first in range(0, len(rows), 8):
         for cell in range(len(by_cell)):
-            y = by_cell[cell]
             for row in range(first, min(first + 8, len(rows))):
-                x, out = rows[row, cell], sums[row]
-                if x == 0 and term < CHI_SQUARE:
-                    continue
-                if term == HARMONIC:
-                    for j in range(count):
-                        out[j] += x * y[j] / (x + y[j])
-                elif term == MINIMUM:
-                    for j in range(count):
-                        out[j] += x if x < y[j] else y[j]
-                elif term == CHI_SQUARE:
-                    for j in range(count):
-                        out[j] += (x - y[j]) * (x - y[j]) / (x + y[j] + np.float32(1e-30))
-                elif term == ABSOLUTE:
-                    for j in range(count):
-                        out[j] += abs(x - y[j])
-                elif term == ROOT:
-                    for j in range(count):
-                        out[j] += np.sqrt(abs(x - y[j]))
-                else:
-                    for j in range(count):
-                        out[j] += abs(x - y[j]) ** power
-    return sums
+                if rows[row, cell] != 0 or term >= CHI_SQUARE:
+                    _add_terms(sums[row], rows[row, cell], by_cell[cell], term, power)
 
 
 @compiled
-def _sparse_sums(
-    row_starts: Array,
-    row_cells: Array,
-    row_values: Array,
-    cells: Array,
-    starts: Array,
-    samples: Array,
-    values: Array,
-    count: int,
-    term: int,
-    power: float,
-) -> Array:
-    sums = np.zeros((len(row_starts) - 1, count))
-    for row in range(len(sums)):
-        out, at = sums[row], 0
-        for entry in range(row_starts[row], row_starts[row + 1]):
-            at = _first_at_least(cells, row_cells[entry], at)
-            x = np.float64(row_values[entry])
-            if at == len(cells) or cells[at] != row_cells[entry] or x == 0:
-                continue
-            for posting in range(np.uint64(starts[at]), np.uint64(starts[at + 1])):
-                y = np.float64(values[posting])
-                if term == HARMONIC:
-                    out[samples[posting]] += x * y / (x + y)
-                elif term == MINIMUM:
-                    out[samples[posting]] += min(x, y)
-                elif term == PRODUCT:
-                    out[samples[posting]] += x * y
-                else:
-                    out[samples[posting]] += x**power + y**power - abs(x - y) ** power
-    return sums
+def _sparse_sums(sums: Array, rows: Any, columns: Any, term: int, power: np.float32) -> None:
+    row_cells, row_starts, row_samples, row_values = rows
+    cells, starts, samples, values = columns
+    spread_out, precise, at = np.zeros(sums.shape[1], sums.dtype), sums.dtype.type, 0
+    for own in range(len(row_cells)):
+        at = _first_at_least(cells, row_cells[own], at)
+        if at == len(cells) or cells[at] != row_cells[own]:
+            continue
+        postings = range(np.uint64(starts[at]), np.uint64(starts[at + 1]))
+        # Where many samples share the cell, a vector pass over all of them beats visiting those few.
+        crowded = term != POWER_OVERLAP and (starts[at + 1] - starts[at]) * _CROWD > len(spread_out)
+        if crowded:
+            for posting in postings:
+                spread_out[samples[posting]] = values[posting]
+        for entry in range(row_starts[own], row_starts[own + 1]):
+            x, row = precise(row_values[entry]), row_samples[entry]
+            if crowded:
+                _add_terms(sums[row], x, spread_out, term, power)
+            else:
+                for posting in postings:
+                    sums[row, samples[posting]] += _term(term, x, precise(values[posting]), power)
+        if crowded:
+            for posting in postings:
+                spread_out[samples[posting]] = 0
 
 
 @compiled

@@ -23,7 +23,9 @@ class DotColumns:
         return cls(arranged, squared_norms(columns))
 
     def dots(self, rows: Batch) -> Array:
-        return rows @ self.columns if isinstance(self.columns, np.ndarray) else self.columns.sums(rows, PRODUCT)
+        if isinstance(self.columns, np.ndarray):
+            return rows @ self.columns
+        return self.columns.sums(rows, PRODUCT, dtype=np.float64)
 
     def squared_distances(self, rows: Batch) -> Array:
         distances = self.dots(rows)
