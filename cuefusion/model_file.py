@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -35,6 +36,14 @@ def check_savable(graph: Fusion) -> None:
     for component in find_all(Component, graph):
         if reason := component.refusal_to_save():
             raise ModelFileError(f"The {component.kind} {component} cannot be saved: {reason}.")
+
+
+def check_writable(path: str | PathLike[str]) -> None:
+    """Refuse now, before the long work, a path that `replacing` could not write."""
+    try:
+        tempfile.TemporaryFile(dir=Path(path).resolve().parent).close()
+    except OSError as error:
+        raise ModelFileError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def write_model(saved: Saved, path: str | PathLike[str]) -> None:

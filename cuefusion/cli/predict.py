@@ -1,40 +1,90 @@
 """`cuefusion predict`."""
 
-import csv
-import json
-import sys
+from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from cuefusion.cli.data_options import new_data
 from cuefusion.cli.options import heavy_work
+from cuefusion.cli.records import print_csv, print_json
 from cuefusion.cli.terminal import working
+
+if TYPE_CHECKING:
+    from cuefusion.data.dataset import Dataset
+    from cuefusion.data.views import Views
+    from cuefusion.graph.model import Model
+
+Record = dict[str, Any]
 
 
 @click.command("predict")
 @click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.argument("inputs", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every class's probability.")
+@click.option("--explain", is_flag=True, help="Add each cue's contribution and vote, and the runner-up.")
+@click.option(
+    "--abstain",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="RATE",
+    help="Leave the label empty where in doubt, so that at most RATE (such as 0.01) of the others are wrong.",
+)
+@click.option("--skip-unreadable", is_flag=True, help="Answer from a sample's other views if its image is unreadable.")
+@new_data
 @heavy_work
-def command(model: Path, inputs: tuple[Path, ...], as_json: bool) -> None:
-    """Classify INPUTS, which are images or folders of them, and print CSV."""
-    from cuefusion.data.folders import images_in
+def command(
+    model: Path,
+    read_data: Callable[..., "Dataset"],
+    as_json: bool,
+    explain: bool,
+    abstain: float | None,
+    skip_unreadable: bool,
+) -> None:
+    """Classify each INPUT and print CSV. An input is an image, a table, a folder of either, or a .npz or .mat file.
+
+    Every sample keeps its row. One that cannot be classified has the reason in a column named error, and then the
+    exit status is 1.
+    """
+    from cuefusion.graph.answering import answer_each
     from cuefusion.model_file import read_model
 
     trained = read_model(model).model
-    paths = [str(path) for given in inputs for path in (images_in(given) if given.is_dir() else [given])]
     with working():
-        probabilities = trained.predict(paths).probabilities
-    classes = trained.classes.tolist()
-    rows = [
-        {"input": path, "label": classes[row.argmax()], "confidence": row.max()}
-        for path, row in zip(paths, probabilities, strict=True)
+        dataset = read_data(trained.layouts)
+        answers, faults = answer_each(
+            trained, dataset.data, lambda views: _classified(trained, views, as_json, explain, abstain), skip_unreadable
+        )
+    records = [
+        {"input": name, "label": None, "confidence": None, **answers.get(row, {})}
+        for row, name in enumerate(dataset.ids)
     ]
+    for row, reason in faults.items():
+        records[row]["error"] = reason
+    (print_json if as_json else print_csv)(records)
+    if faults:
+        lines = [f"{dataset.ids[row]}: {reason}" for row, reason in faults.items()]
+        click.echo("\n  ".join([f"Error: {len(faults)} of the {len(records)} inputs had faults:", *lines]), err=True)
+        raise SystemExit(1)
+
+
+def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, rate: float | None) -> list[Record]:
+    from cuefusion.graph.abstention import abstains
+    from cuefusion.graph.explanation import explain
+
+    explanation = explain(model, views) if explained else None
+    probabilities = (model.predict(views) if explanation is None else explanation).probabilities
+    classes = model.classes.tolist()
+    records = [{"label": classes[row.argmax()], "confidence": float(row.max())} for row in probabilities]
     if as_json:
-        for row, values in zip(rows, probabilities.tolist(), strict=True):
-            row["probabilities"] = dict(zip(classes, values, strict=True))
-        click.echo(json.dumps(rows, indent=2))
-        return
-    writer = csv.DictWriter(sys.stdout, ["input", "label", "confidence"], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(row | {"confidence": f"{row['confidence']:.4f}"} for row in rows)
+        for record, row in zip(records, probabilities.tolist(), strict=True):
+            record["probabilities"] = dict(zip(classes, row, strict=True))
+    if explanation is not None:
+        for record, account in zip(records, explanation if as_json else explanation.flat(), strict=True):
+            record |= account
+    if rate is not None:
+        doubtful = abstains(model.held_out, probabilities.max(axis=1), rate)
+        for record in compress(records, doubtful):
+            record["label"] = None
+        click.echo(f"Abstained on {doubtful.sum()} of {len(records)}.", err=True)
+    return records

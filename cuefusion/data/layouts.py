@@ -1,5 +1,6 @@
 """How each input was laid out in training, so that later data is read the same way or refused."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from numbers import Number
@@ -167,22 +168,24 @@ def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
 
 
 def _column_positions(columns: Sequence[str | int] | None, names: Sequence[str | None], view: str) -> Array | None:
-    """Resolve positions, names, patterns such as "gene_*", and ranges such as "10:20"."""
     if columns is None:
         return None
-    everything = list(range(len(names)))
     positions: list[int] = []
     for column in columns:
-        if isinstance(column, int):
-            found = everything[column:][:1] if column >= -len(names) else []
-        elif column in names:
-            found = [names.index(column)]
-        elif ":" in column and all(end.lstrip("-").isdigit() or not end for end in column.split(":")):
-            found = everything[slice(*(int(end) if end else None for end in column.split(":")[:3]))]
-        else:
-            found = [position for position, name in enumerate(names) if name and fnmatchcase(name, column)]
-        if not found:
+        if not (found := columns_matching(column, names)):
             hint = suggestion(column, filter(None, names)) if any(names) else f"It has {len(names)}, without names."
             raise DataError(f"{view} has no column {column!r}. {hint}")
         positions += found
     return np.array(positions)
+
+
+def columns_matching(column: str | int, names: Sequence[str | None]) -> list[int]:
+    """Resolve a position, a name, a pattern such as "gene_*", or a range such as "10:20"."""
+    everything = list(range(len(names)))
+    if isinstance(column, int):
+        return everything[column:][:1] if column >= -len(names) else []
+    if column in names:
+        return [names.index(column)]
+    if re.fullmatch(r"(-?\d+)?:(-?\d+)?(:(-?[1-9]\d*)?)?", column):
+        return everything[slice(*(int(end) if end else None for end in column.split(":")))]
+    return [position for position, name in enumerate(names) if name and fnmatchcase(name, column)]

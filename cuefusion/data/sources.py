@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from cuefusion.arrays import Array, Batch
 from cuefusion.data.image import Masked
@@ -34,7 +35,7 @@ class Source:
 
 def as_views(data: Any) -> Views:
     """Whatever was given as X, as `Views` with at least one sample."""
-    if not isinstance(data, Views | Mapping):
+    if sparse.issparse(data) or not isinstance(data, Views | Mapping):
         if hasattr(data, "__array__") and not hasattr(data, "shape"):
             data = np.asarray(data)
         if hasattr(data, "__next__"):

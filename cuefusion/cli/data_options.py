@@ -1,0 +1,85 @@
+"""The argument and options that say what data to read, and how."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+
+def _as_views(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
+    views: dict[str, list[str]] = {}
+    for value in values:
+        name, _, columns = value.partition("=")
+        if not name or not columns:
+            raise click.BadParameter(f"{value!r} should look like gene=gene_* or shape=height,width or first=0:10")
+        views.setdefault(name, []).extend(columns.split(","))
+    return views
+
+
+_FOR_ANY_TABLE = {
+    "id": click.option("--id", metavar="COLUMN", help="The column that names samples and joins tables."),
+    "image": click.option("--image", metavar="COLUMN", help="The column of image paths, relative to the table."),
+    "mask": click.option("--mask", metavar="COLUMN", help="The column of mask paths."),
+    "encoding": click.option("--encoding", metavar="NAME", help="The tables' encoding, if it is not UTF-8."),
+    "decimal": click.option("--decimal", type=click.Choice(".,"), help="The decimal mark, where it is in doubt."),
+}
+_FOR_TRAINING = {
+    "label": click.option("--label", metavar="COLUMN", help="The column of labels, by name; -1 is the last."),
+    "group": click.option("--group", metavar="COLUMN", help="The column of groups, which no fold splits."),
+    "views": click.option(
+        "--view",
+        "views",
+        metavar="NAME=COLUMNS",
+        multiple=True,
+        callback=_as_views,
+        help="A view made of some columns: names, patterns such as gene_*, or ranges such as 0:10. Repeatable.",
+    ),
+    "ignore": click.option("--ignore", metavar="COLUMN", multiple=True, help="A column to leave out. Repeatable."),
+    "keep": click.option(
+        "--keep", metavar="COLUMN", multiple=True, help="A feature that only looks like an id or a label. Repeatable."
+    ),
+    **_FOR_ANY_TABLE,
+    "test": click.option(
+        "--test", multiple=True, type=click.Path(exists=True, path_type=Path), help="Labelled data to test on."
+    ),
+    "skip_unreadable": click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable images."),
+}
+
+
+def labelled_data(command: Command) -> Command:
+    """Add DATA and its options. The command gets `read_data`, which is `read_dataset` with all of them filled in."""
+
+    def read(data: tuple[Path, ...], **options: Any) -> Any:
+        from cuefusion.data.datasets import read_dataset
+
+        return read_dataset(data, **options)
+
+    paths = click.Path(exists=True, path_type=Path)
+    return click.argument("data", nargs=-1, required=True, type=paths)(_passing(read, _FOR_TRAINING, command))
+
+
+def new_data(command: Command) -> Command:
+    """Add INPUT and its options. The command gets `read_data`, which takes a model's layouts."""
+
+    def read(data: tuple[Path, ...], layouts: Any, **options: Any) -> Any:
+        from cuefusion.data.datasets import read_inputs
+
+        return read_inputs(data, layouts, **options)
+
+    argument = click.argument("data", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path))
+    return argument(_passing(read, _FOR_ANY_TABLE, command))
+
+
+def _passing(read: Callable[..., Any], options: dict[str, Any], command: Command) -> Command:
+    @wraps(command)
+    def run(*, data: tuple[Path, ...], **others: Any) -> None:
+        given = {name: value for name in options if (value := others.pop(name))}
+        command(read_data=partial(read, data, **given), **others)
+
+    for option in reversed(options.values()):
+        run = option(run)
+    return run

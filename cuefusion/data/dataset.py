@@ -1,0 +1,119 @@
+"""Samples read from files, and the options that say how to read them."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.data.layouts import Layout
+from cuefusion.data.sources import ONLY_VIEW
+from cuefusion.data.views import Views
+from cuefusion.errors import DataError, listing, suggestion
+
+Wanted: TypeAlias = Mapping[str, Sequence[Layout]]
+"""For data that must match what a model was trained on: the layouts through which each view will be read."""
+
+_USUAL_NAMES = {
+    "label": ("label", "labels", "class", "target", "category", "y", "gt", "gnd", "truth", "truelabel"),
+    "id": ("id", "ids", "sampleid", "sample"),
+    "group": ("group", "groups"),
+    "image": ("image", "imagepath", "path", "filepath", "filename", "file"),
+    "mask": ("mask", "maskpath"),
+}
+ROLES = tuple(_USUAL_NAMES)
+
+
+@attrs.frozen(kw_only=True)
+class Reading:
+    """How to read tables and array files. A column is given by name or, counting from 0, by position."""
+
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+    image: str | None = None
+    mask: str | None = None
+    views: Mapping[str, Sequence[str]] = attrs.Factory(dict)
+    """Views made of columns, which are given by names, patterns such as "gene_*" or ranges such as "10:20"."""
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    """Columns that are features although they look like ids or labels."""
+    encoding: str = "utf-8-sig"
+    decimal: str | None = None
+
+    def roles(self, names: Sequence[str]) -> dict[str, int]:
+        """Which of these columns or arrays hold the labels, the ids and so on."""
+        plain = [plain_name(name) for name in names]
+        given = {role: name for role in ROLES if (name := getattr(self, role)) is not None}
+        found = {role: position for role, name in given.items() if (position := _position(name, names)) is not None}
+        taken = {*found.values(), *(_position(name, names) for name in (*self.ignore, *self.keep))}
+        for role in (role for role in ROLES if role not in given):
+            usual = [at for name in _USUAL_NAMES[role] for at in range(len(names)) if plain[at] == name]
+            if usual := [at for at in usual if at not in taken]:
+                # "label" itself settles the matter, but "class" beside "y" does not.
+                if len(usual) > 1 and (plain[usual[0]] != role or plain[usual[1]] == role):
+                    choices = listing(repr(names[at]) for at in usual)
+                    raise DataError(f"The {role} could be any of {choices}. Say which with --{role}.")
+                found[role] = usual[0]
+        return found
+
+    def check_found(self, found: Sequence[str], names: Sequence[str], place: str) -> None:
+        """Refuse an option that names a column which the data lacks."""
+        for role in ROLES:
+            if (name := getattr(self, role)) is not None and role not in found:
+                raise DataError(f"There is no {name!r} in {place} to take the {role} from. {suggestion(name, names)}")
+
+
+def plain_name(name: str) -> str:
+    """A name without the case, spaces and underscores that vary from one export to the next."""
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def _position(column: str, names: Sequence[str]) -> int | None:
+    if column in names:
+        return names.index(column)
+    if plain_name(column) in (plain := [plain_name(name) for name in names]):
+        return plain.index(plain_name(column))
+    if re.fullmatch(r"-?\d+", column) and -len(names) <= int(column) < len(names):
+        return int(column) % len(names)
+    return None
+
+
+@attrs.frozen(eq=False)
+class Dataset:
+    """What `fit`, `predict` and `evaluate` take, read from files."""
+
+    data: Views
+    ids: list[str]
+    """Each sample as the user knows it: its id, its image's path, or its row, counting from 1."""
+    labels: Array | None = None
+    groups: Array | None = None
+    test: Dataset | None = None
+    """The samples that the files set aside for testing."""
+
+    @classmethod
+    def of_images(cls, paths: Sequence[Any], labels: Sequence[str] | None = None) -> Dataset:
+        return cls(Views({ONLY_VIEW: list(paths)}), list(map(str, paths)), None if labels is None else np.array(labels))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Array) -> Dataset:
+        """Some samples, by mask or positions."""
+        labels, groups = (None if values is None else values[rows] for values in (self.labels, self.groups))
+        ids = [self.ids[row] for row in np.arange(len(self))[rows]]
+        return Dataset(self.data[rows], ids, labels, groups, self.test)
+
+    def without(self, unwanted: Array, reason: str) -> Dataset:
+        """The samples outside a mask. The others are named in a warning."""
+        if unwanted.all():
+            raise DataError(f"All of the samples {reason}.")
+        if not unwanted.any():
+            return self
+        warnings.warn(f"These samples {reason}, and are left out: {listing(self.take(unwanted).ids)}.", stacklevel=2)
+        return self.take(~unwanted)

@@ -1,0 +1,143 @@
+"""Decides which columns of which tables make each view."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.data.dataset import Reading, plain_name
+from cuefusion.data.layouts import Layout, TableLayout, columns_matching
+from cuefusion.data.tables import Table
+from cuefusion.errors import DataError, listing, suggestion
+
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|label)|index|row|unnamed: \d+|subject|patient|participant|fold|class|target|)|.*[a-z]I[Dd]"
+)
+
+
+@attrs.frozen(eq=False)
+class Block:
+    """Some columns of a table, under the names that the model knows them by."""
+
+    table: Table
+    columns: list[int]
+    names: list[str]
+
+
+def training_blocks(tables: Sequence[Table], reading: Reading, labels: dict[Table, Array]) -> dict[str, Block]:
+    """The views that `reading` asks for, or else one for each table. `labels` are in each table's own order."""
+    _check_patterns([*reading.ignore, *reading.keep], tables)
+    chosen = {}
+    for name, patterns in reading.views.items():
+        _check_patterns(patterns, tables)
+        found = {table: columns for table in tables if (columns := _matching(patterns, table))}
+        if len(found) > 1:
+            raise DataError(f"The view {name!r} has columns in several tables: {listing(t.path for t in found)}.")
+        chosen[name] = found.popitem()
+    for table in () if reading.views else tables:
+        if table.path.stem in chosen:
+            raise DataError(f"Views are named after their files, and two files are named {table.path.stem}.")
+        if "image" not in table.roles:
+            chosen[table.path.stem] = table, list(range(len(table.names)))
+        elif others := _candidates(table, range(len(table.names)), reading):
+            _report(table, others, "are beside images", "--view NAME=COLUMNS")
+    blocks = {}
+    for name, (table, columns) in chosen.items():
+        if columns := _features(table, _candidates(table, columns, reading), reading, labels.get(table)):
+            blocks[name] = Block(table, columns, [table.names[column] for column in columns])
+        elif reading.views:
+            raise DataError(f"The view {name!r} has no column of numbers that could be a feature.")
+    return blocks
+
+
+def trained_block(tables: Sequence[Table], reading: Reading, view: str, layouts: Sequence[Layout]) -> Block | None:
+    """The columns that a trained view needs, wherever they are, or None if no table has any of them."""
+    names = list(dict.fromkeys(n for layout in layouts if isinstance(layout, TableLayout) for n in layout.names or ()))
+    own = [table for table in tables if table.path.stem == view]
+    if not names:
+        if not own and len(tables) > 1:
+            return None
+        table = (own or tables)[0]
+        columns = _features(table, _candidates(table, range(len(table.names)), reading), reading, None)
+        return Block(table, columns, [table.names[column] for column in columns])
+    found = {table: _by_name(names, table) for table in own or tables}
+    complete = [table for table, columns in found.items() if len(columns) == len(names)]
+    if len(complete) > 1:
+        complete = [table for table in complete if view in table.path.stem] or complete
+    if len(complete) > 1:
+        files = listing(table.path for table in complete)
+        raise DataError(f"The view {view!r} could be any of {files}. Name its file after it.")
+    if complete:
+        return Block(complete[0], list(found[complete[0]].values()), names)
+    nearest = max(found, key=lambda table: len(found[table]))
+    if own or found[nearest]:
+        absent = listing(name for name in names if name not in found[nearest])
+        raise DataError(f"{nearest.path} lacks columns that the model was trained on: {absent}.")
+    return None
+
+
+def _by_name(names: Sequence[str], table: Table) -> dict[str, int]:
+    positions = {plain_name(name): at for at, name in enumerate(table.names)}
+    positions |= {name: at for at, name in enumerate(table.names)}
+    return {name: at for name in names if (at := positions.get(name, positions.get(plain_name(name)))) is not None}
+
+
+def _matching(patterns: Sequence[str], table: Table) -> list[int]:
+    plain = [plain_name(name) for name in table.names]
+    found = [
+        columns_matching(pattern, table.names)
+        or [at for at, name in enumerate(plain) if fnmatchcase(name, plain_name(pattern))]
+        for pattern in patterns
+    ]
+    return list(dict.fromkeys(column for columns in found for column in columns))
+
+
+def _check_patterns(patterns: Sequence[str], tables: Sequence[Table]) -> None:
+    for pattern in patterns:
+        if not any(_matching([pattern], table) for table in tables):
+            hint = suggestion(pattern, (name for table in tables for name in table.names))
+            raise DataError(f"There is no column {pattern!r} in {listing(table.path for table in tables)}. {hint}")
+
+
+def _candidates(table: Table, columns: Sequence[int], reading: Reading) -> list[int]:
+    excluded = {*table.roles.values(), *_matching(reading.ignore, table)}
+    return [column for column in columns if column not in excluded and not table.is_empty(column)]
+
+
+def _features(table: Table, columns: list[int], reading: Reading, labels: Array | None) -> list[int]:
+    """The columns less those that hold text, and those that would give the answer away."""
+    text = [column for column in columns if table.is_text(column)]
+    _report(table, text, "hold text")
+    kept = set(_matching(reading.keep, table))
+    named = [at for at in columns if at not in kept and at not in text and _IDENTIFIER.fullmatch(table.names[at])]
+    columns = [column for column in columns if column not in text and column not in named]
+    values = dict(zip(columns, np.asfortranarray(table.numbers(columns)).T, strict=True))
+    counting = [at for at in columns if at not in kept and _counts_rows(values[at])]
+    _report(table, named + counting, "look like ids or labels", "--keep")
+    copies = []
+    if labels is not None:
+        _, firsts, classes = np.unique(labels, return_index=True, return_inverse=True)
+        copies = [at for at in columns if at not in kept and _renames(values[at], firsts, classes)]
+        _report(table, copies, "repeat the labels", "--keep")
+    return [column for column in columns if column not in counting + copies]
+
+
+def _counts_rows(values: Array) -> bool:
+    return len(values) >= 8 and values[0] % 1 == 0 and bool((np.diff(np.sort(values)) == 1).all())
+
+
+def _renames(values: Array, firsts: Array, classes: Array) -> bool:
+    """Whether each class has one value, and no two have the same, in enough rows to rule chance out."""
+    constant = len(values) >= 2 * len(firsts) + 8 and bool((values == values[firsts][classes]).all())
+    return constant and len(set(values[firsts])) == len(firsts) > 1
+
+
+def _report(table: Table, columns: Sequence[int], reason: str, remedy: str | None = None) -> None:
+    if columns:
+        names = listing(repr(table.names[column]) for column in columns)
+        advice = f" To use them, give {remedy}." if remedy else ""
+        warnings.warn(f"These columns of {table.path} {reason}, and are not features: {names}.{advice}", stacklevel=2)

@@ -1,0 +1,146 @@
+"""Joins tables, on their ids or row by row, into one data set."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from cuefusion.arrays import Array
+from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
+from cuefusion.data.features import Block, trained_block, training_blocks
+from cuefusion.data.image import Masked
+from cuefusion.data.sources import ONLY_VIEW
+from cuefusion.data.tables import Table
+from cuefusion.data.views import Views
+from cuefusion.errors import DataError, listing
+
+
+def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) -> Dataset:
+    tables = [Table(path, reading) for path in paths]
+    if reading.id is None and (key := _unannounced_id(tables)):
+        tables = [Table(path, attrs.evolve(reading, id=key)) for path in paths]
+    names = [name for table in tables for name in table.names]
+    reading.check_found([role for table in tables for role in table.roles], names, listing(paths))
+    join = _Join(tables)
+    labels, groups = join.shared("label"), join.shared("group")
+    pictured = [table for table in tables if "image" in table.roles]
+    views: dict[str, Any] = {}
+    if wanted is None:
+        views = {table.path.stem if len(pictured) > 1 else "image": join.images(table) for table in pictured}
+        own_labels = {} if labels is None else {table: labels[join.rows[table]] for table in tables}
+        views |= {name: join.frame(block) for name, block in training_blocks(tables, reading, own_labels).items()}
+        if len(views) == 1 and not reading.views and (pictured or len(tables) == 1):
+            views = {ONLY_VIEW: views.popitem()[1]}
+    for view, layouts in (wanted or {}).items():
+        if layouts[0].kind == "table":
+            block = trained_block(tables, reading, view, layouts)
+            views[view] = block and join.frame(block)
+        else:
+            own = [table for table in pictured if len(pictured) == 1 or table.path.stem == view]
+            views[view] = join.images(own[0]) if own else None
+    if all(view is None for view in views.values()):
+        needs = "the columns that the model was trained on" if wanted else "a column named image, or columns of numbers"
+        raise DataError(f"{listing(paths)} needs {needs}, but has only {listing(map(repr, names))}.")
+    return Dataset(Views(views), join.ids, labels, groups)
+
+
+class _Join:
+    """The samples, in order of first appearance, and which of them each table's rows are."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self.tables = tables
+        keys = {table: _ids(table, len(tables) > 1) for table in tables}
+        if len(tables) > 1 and any(keys.values()):
+            self._on_ids(keys)
+            return
+        if len({len(table.lines) for table in tables}) > 1:
+            sizes = listing(f"{table.path} has {len(table.lines)}" for table in tables)
+            raise DataError(f"Tables without ids need the same rows, but {sizes}. Name an id column with --id.")
+        count = len(tables[0].lines)
+        self.rows = dict.fromkeys(tables, np.arange(count))
+        images = next((table.text("image") for table in tables if "image" in table.roles), None)
+        self.ids = keys[tables[0]] or images or [str(row + 1) for row in range(count)]
+
+    def _on_ids(self, keys: dict[Table, list[str]]) -> None:
+        if lacking := [table.path for table, ids in keys.items() if not ids]:
+            raise DataError(f"Some tables have ids, but {listing(lacking)} has none. Name the column with --id.")
+        self.ids = list(dict.fromkeys(key for ids in keys.values() for key in ids))
+        numbers = {key: number for number, key in enumerate(self.ids)}
+        self.rows = {table: np.array([numbers[key] for key in ids]) for table, ids in keys.items()}
+        tables_with = np.bincount(np.concatenate(list(self.rows.values())))
+        for table, rows in self.rows.items():
+            if tables_with[rows].max() == 1:
+                raise DataError(
+                    f"No other table has any of the ids of {table.path}, such as {listing(keys[table], 3)}."
+                )
+            if absent := [self.ids[row] for row in np.setdiff1d(np.arange(len(self.ids)), rows)]:
+                warnings.warn(f"{table.path} has no row for these ids: {listing(absent)}.", stacklevel=2)
+
+    def shared(self, role: str) -> Array | None:
+        """A column that any of the tables may hold, and on which they must agree. It is "" where none does."""
+        holders = [table for table in self.tables if role in table.roles]
+        values = np.full(len(self.ids), "", dtype=object)
+        for table in holders:
+            known, given = values[self.rows[table]], np.array(table.text(role), dtype=object)
+            for row in np.flatnonzero((known != given) & (known != "") & (given != ""))[:1]:
+                raise DataError(
+                    f"In {table.path}, line {table.lines[row]} has the {role} {given[row]!r}, but another table "
+                    f"has {known[row]!r} for that sample. If their rows are in different orders, give --id."
+                )
+            values[self.rows[table]] = np.where(given == "", known, given)
+        return values.astype(str) if holders else None
+
+    def frame(self, block: Block) -> Any:
+        matrix = np.full((len(self.ids), len(block.columns)), np.nan)
+        matrix[self.rows[block.table]] = block.table.numbers(block.columns)
+        return pd.DataFrame(matrix, columns=block.names, copy=False)
+
+    def images(self, table: Table) -> list[Any]:
+        def located(typed: str) -> Path:
+            return table.path.parent / Path(typed.replace("\\", "/"))
+
+        images: list[Any] = [None] * len(self.ids)
+        masks = table.text("mask") if "mask" in table.roles else [""] * len(table.lines)
+        for row, image, mask in zip(self.rows[table], table.text("image"), masks, strict=True):
+            if image:
+                images[row] = Masked(located(image), located(mask)) if mask else located(image)
+        return images
+
+
+def _unannounced_id(tables: Sequence[Table]) -> str | None:
+    """An id column with an unusual name. Missing it would join rows that belong to different samples."""
+    if len(tables) < 2 or any("id" in table.roles for table in tables):
+        return None
+    keys = {table: table.keys() for table in tables}
+    for first, second in combinations(tables, 2):
+        for name, values in keys[first].items():
+            for other, others in keys[second].items():
+                alike = plain_name(name) == plain_name(other)
+                words = not all(value.lstrip("-").isdigit() for value in values)
+                if (alike or words) and len(set(values) & set(others)) > len(values) / 2:
+                    if alike:
+                        return name
+                    if values != others:
+                        raise DataError(
+                            f"{name!r} in {first.path} and {other!r} in {second.path} hold the same ids in different "
+                            "rows. Give both columns the name id."
+                        )
+    return None
+
+
+def _ids(table: Table, joined: bool) -> list[str]:
+    """A table's ids, if it has any. They need be unique only where they join tables."""
+    if "id" not in table.roles:
+        return []
+    ids = table.text("id")
+    if joined and "" in ids:
+        raise DataError(f"In {table.path}, line {table.lines[ids.index('')]} has no id.")
+    if joined and (repeated := [key for key, count in Counter(ids).items() if count > 1]):
+        raise DataError(f"{table.path} has more than one row for these ids: {listing(repeated)}.")
+    return ids
