@@ -20,12 +20,15 @@ def _as_views(context: click.Context, parameter: click.Parameter, values: tuple[
     return views
 
 
-_FOR_ANY_TABLE = {
+_FOR_ANY_DATA = {
     "id": click.option("--id", metavar="COLUMN", help="The column that names samples and joins tables."),
     "image": click.option("--image", metavar="COLUMN", help="The column of image paths, relative to the table."),
     "mask": click.option("--mask", metavar="COLUMN", help="The column of mask paths."),
     "encoding": click.option("--encoding", metavar="NAME", help="The tables' encoding, if it is not UTF-8."),
     "decimal": click.option("--decimal", type=click.Choice(".,"), help="The decimal mark, where it is in doubt."),
+    "value_range": click.option(
+        "--value-range", type=(float, float), metavar="BLACK WHITE", help="For images of more than 8 bits."
+    ),
 }
 _FOR_TRAINING = {
     "label": click.option("--label", metavar="COLUMN", help="The column of labels, by name; -1 is the last."),
@@ -42,7 +45,7 @@ _FOR_TRAINING = {
     "keep": click.option(
         "--keep", metavar="COLUMN", multiple=True, help="A feature that only looks like an id or a label. Repeatable."
     ),
-    **_FOR_ANY_TABLE,
+    **_FOR_ANY_DATA,
     "test": click.option(
         "--test", multiple=True, type=click.Path(exists=True, path_type=Path), help="Labelled data to test on."
     ),
@@ -71,7 +74,7 @@ def new_data(command: Command) -> Command:
         return read_inputs(data, layouts, **options)
 
     argument = click.argument("data", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path))
-    return argument(_passing(read, _FOR_ANY_TABLE, command))
+    return argument(_passing(read, _FOR_ANY_DATA, command))
 
 
 def _passing(read: Callable[..., Any], options: dict[str, Any], command: Command) -> Command:

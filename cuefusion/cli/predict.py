@@ -1,6 +1,7 @@
 """`cuefusion predict`."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from cuefusion.cli.terminal import working
 if TYPE_CHECKING:
     from cuefusion.data.dataset import Dataset
     from cuefusion.data.views import Views
+    from cuefusion.graph.detection import Detection
     from cuefusion.graph.model import Model
 
 Record = dict[str, Any]
@@ -47,18 +49,21 @@ def command(
     exit status is 1.
     """
     from cuefusion.graph.answering import answer_each
+    from cuefusion.graph.detection import Detection
     from cuefusion.model_file import read_model
 
     trained = read_model(model).model
+    if isinstance(trained, Detection):
+        if explain or abstain:
+            raise click.UsageError("--explain and --abstain need a classifier, and this model is a detector.")
+        answer, blank = partial(_detected, trained), dict.fromkeys(("label", "score"))
+    else:
+        answer = partial(_classified, trained, as_json=as_json, explained=explain, rate=abstain)
+        blank = dict.fromkeys(("label", "confidence"))
     with working():
         dataset = read_data(trained.layouts)
-        answers, faults = answer_each(
-            trained, dataset.data, lambda views: _classified(trained, views, as_json, explain, abstain), skip_unreadable
-        )
-    records = [
-        {"input": name, "label": None, "confidence": None, **answers.get(row, {})}
-        for row, name in enumerate(dataset.ids)
-    ]
+        answers, faults = answer_each(trained, dataset.data, answer, skip_unreadable)
+    records = [{"input": name, **answers.get(row, blank)} for row, name in enumerate(dataset.ids)]
     for row, reason in faults.items():
         records[row]["error"] = reason
     (print_json if as_json else print_csv)(records)
@@ -66,6 +71,12 @@ def command(
         lines = [f"{dataset.ids[row]}: {reason}" for row, reason in faults.items()]
         click.echo("\n  ".join([f"Error: {len(faults)} of the {len(records)} inputs had faults:", *lines]), err=True)
         raise SystemExit(1)
+
+
+def _detected(model: "Detection", views: "Views") -> list[Record]:
+    return [
+        {"label": "good" if score >= 0 else "anomalous", "score": score} for score in model.decisions(views).tolist()
+    ]
 
 
 def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, rate: float | None) -> list[Record]:

@@ -31,7 +31,7 @@ ROLES = tuple(_USUAL_NAMES)
 
 @attrs.frozen(kw_only=True)
 class Reading:
-    """How to read tables and array files. A column is given by name or, counting from 0, by position."""
+    """How to read files. A column is given by name or, counting from 0, by position."""
 
     label: str | None = None
     id: str | None = None
@@ -45,6 +45,7 @@ class Reading:
     """Columns that are features although they look like ids or labels."""
     encoding: str = "utf-8-sig"
     decimal: str | None = None
+    value_range: tuple[float, float] | None = None
 
     def roles(self, names: Sequence[str]) -> dict[str, int]:
         """Which of these columns or arrays hold the labels, the ids and so on."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from cuefusion.data.dataset import Dataset, Reading, Wanted
 from cuefusion.data.folders import contents, holds_images, images_in, is_image, read_class_folders
-from cuefusion.data.layouts import Input, Layout, learn_layout
+from cuefusion.data.layouts import Input, Layout, layout_of
 from cuefusion.data.matrices import read_matrices
 from cuefusion.data.sources import view_title
 from cuefusion.data.unreadable import without_unreadable
@@ -51,13 +51,14 @@ def read_dataset(
     training, held_out = _parts(_as_paths(path))
     dataset = _read(training, reading, None, class_folders=True)
     if held_out := _as_paths(test) if test else held_out:
-        wanted = {name: [learn_layout(view, None, view_title(name))] for name, view in dataset.data.views.items()}
+        wanted = {name: [layout_of(view, None, view_title(name))] for name, view in dataset.data.views.items()}
         dataset = attrs.evolve(dataset, test=_read(held_out, reading, wanted, class_folders=True))
     if dataset.test is not None and dataset.test.labels is None and labelled:
         warnings.warn("The test part has no labels, and is left out.", stacklevel=2)
         dataset = attrs.evolve(dataset, test=None)
 
     def usable(part: Dataset) -> Dataset:
+        part = attrs.evolve(part, data=Views(part.data.views, value_range=reading.value_range))
         part = _with_labels(part, training) if labelled else part
         return without_unreadable(part) if skip_unreadable else part
 
@@ -69,20 +70,23 @@ def read_inputs(path: Paths, layouts: Mapping[Input, Layout], **options: Any) ->
     wanted = defaultdict(list)
     for input, layout in layouts.items():
         wanted[input.view].append(layout)
-    dataset = _read(_as_paths(path), Reading(**options), wanted, class_folders=False)
+    reading = Reading(**options)
+    dataset = _read(_as_paths(path), reading, wanted, class_folders=False)
     dataset = dataset.test or dataset
     views = dataset.data.views
     if len(views) == 1 and not views.keys() & wanted.keys():
         # A lone view needs no name, so long as only one of the model's is of its kind.
         (view,) = views.values()
-        kind = learn_layout(view, None, "The input").kind
+        kind = layout_of(view, None, "The input").kind
         views = dict.fromkeys((name for name, known in wanted.items() if known[0].kind == kind), view)
     if len(views) > len(dataset.data.views) or not views.keys() & wanted.keys():
         kinds = listing(f"{name} ({known[0].kind})" for name, known in wanted.items())
         raise DataError(f"Cannot match {listing(_as_paths(path), 3)} to what the model reads: {kinds}.")
     if absent := [name for name in wanted if views.get(name) is None]:
         warnings.warn(f"The inputs lack these views, so the others must do: {listing(absent)}.", stacklevel=2)
-    return attrs.evolve(dataset, data=Views({name: views.get(name) for name in wanted}))
+    return attrs.evolve(
+        dataset, data=Views({name: views.get(name) for name in wanted}, value_range=reading.value_range)
+    )
 
 
 def _as_paths(given: Paths) -> list[Path]:

@@ -8,8 +8,11 @@ import cv2
 import numpy as np
 
 from cuefusion.arrays import Array
+from cuefusion.errors import DataError
 
 Value = TypeVar("Value")
+
+MAX_PIXELS = 175_000_000
 
 
 @attrs.frozen(eq=False)
@@ -74,13 +77,42 @@ class Image:
         if max_side is None or max(self.shape) <= max_side:
             return self
         height, width = (max(round(side * max_side / max(self.original_shape)), 1) for side in self.original_shape)
-        return self.resized(height, width)
+        return self._reduced(reduction(max(self.shape), max_side)).resized(height, width)
+
+    def _reduced(self, factor: int) -> "Image":
+        """The means of square blocks, which is what a JPEG file decodes to at reduced size."""
+        if factor == 1:
+            return self
+
+        def means(values: Array) -> Array:
+            below, beside = (-side % factor for side in self.shape)
+            if below or beside:
+                values = cv2.copyMakeBorder(values, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+            return cv2.resize(values, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+
+        def reduce() -> Image:
+            mask = None if self.mask is None else means(self.mask * np.uint8(255)) > 127
+            return Image(means(self.pixels), mask, self.original_shape)
+
+        return self.shared(("reduced", factor), reduce)
 
     def shared(self, key: Hashable, derive: Callable[[], Value]) -> Value:
         """`derive()`, computed once for this image however many cues ask for `key`."""
         if key not in self._derived:
             self._derived[key] = derive()
         return self._derived[key]
+
+
+def reduction(side: int, max_side: int | None) -> int:
+    """The largest power of two that divides `side` down to no less than twice `max_side`, so that nothing aliases."""
+    if max_side is None or side < 4 * max_side - 1:
+        return 1
+    return 1 << ((side - 1) // (2 * max_side - 1)).bit_length() - 1
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise DataError(f"{width} x {height} is more than the limit of {MAX_PIXELS:,} pixels")
 
 
 def _as_rgb(pixels: Array) -> Array:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import compress
 from numbers import Number
 from os import PathLike
 from typing import Any, TypeAlias
@@ -12,9 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Array, Batch, stored_values
-from cuefusion.data.decoding import read_image
+from cuefusion.data.decoding import read_image, settle_ranges
 from cuefusion.data.image import Image, Masked
 from cuefusion.data.precomputed import Precomputed
+from cuefusion.data.ranges import FAMILIES, ValueRange
 from cuefusion.errors import DataError, listing, suggestion
 
 
@@ -68,6 +70,11 @@ class ListLayout:
     kind: str
     """"images" if they look like images, and otherwise "objects"."""
     column: str | None = None
+    ranges: dict[str, ValueRange] = attrs.Factory(dict)
+    """Black and white in images of more than 8 bits, for each family of types that the training images had."""
+
+    def with_range(self, value_range: ValueRange) -> "ListLayout":
+        return attrs.evolve(self, ranges=dict.fromkeys(FAMILIES, (float(value_range[0]), float(value_range[1]))))
 
     def read(self, view: Any, name: str) -> tuple[Batch, Array]:
         if self.column is not None and hasattr(view, "columns"):
@@ -79,7 +86,7 @@ class ListLayout:
 
     def image(self, sample: Any, max_side: int | None) -> Image:
         """Decode one sample, at no less than `max_side` pixels a side if it has that many."""
-        return read_image(sample, max_side)
+        return read_image(sample, max_side, self.ranges)
 
 
 @attrs.frozen(eq=False)
@@ -108,8 +115,21 @@ class PrecomputedLayout:
 Layout: TypeAlias = TableLayout | ListLayout | PrecomputedLayout
 
 
-def learn_layout(view: Any, columns: Sequence[str | int] | None, name: str) -> Layout:
-    """The layout of a training view, or of the given columns of it."""
+def learn_layout(
+    view: Any, columns: Sequence[str | int] | None, name: str, value_range: ValueRange | None = None
+) -> Layout:
+    """The layout of a training view, or of the given columns of it. This may read every image."""
+    layout = layout_of(view, columns, name)
+    if not isinstance(layout, ListLayout) or layout.kind != "images":
+        return layout
+    if value_range is not None:
+        return layout.with_range(value_range)
+    samples, present = layout.read(view, name)
+    return attrs.evolve(layout, ranges=settle_ranges(list(compress(samples, present))))
+
+
+def layout_of(view: Any, columns: Sequence[str | int] | None, name: str) -> Layout:
+    """What can be told of a layout at a glance, which is all but the value range of images."""
     if isinstance(view, Precomputed):
         if view.matrix.shape[0] != view.matrix.shape[1]:
             raise DataError(f"{name} must be a square matrix for training, not one of shape {view.matrix.shape}.")
@@ -141,7 +161,8 @@ def _kind_of_samples(view: Any) -> str:
 def _is_missing(sample: Any) -> bool:
     if isinstance(sample, np.ndarray) and sample.dtype.kind == "f" and sample.size:
         return bool(np.isnan(sample.flat[0]) and np.isnan(sample).all())
-    return sample is None or (isinstance(sample, float) and np.isnan(sample))
+    # pandas' NA is recognised by name, since importing pandas is slow.
+    return sample is None or (isinstance(sample, float) and np.isnan(sample)) or type(sample).__name__ == "NAType"
 
 
 def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from cuefusion.arrays import Array, Batch
 from cuefusion.data.image import Masked
-from cuefusion.data.layouts import Input, Layout
+from cuefusion.data.layouts import Input, Layout, ListLayout
 from cuefusion.data.views import Views, count_rows
 from cuefusion.errors import DataError, suggestion
 
@@ -61,6 +61,8 @@ def read_sources(views: Views, layouts: Mapping[Input, Layout]) -> dict[Input, S
                 f"The model needs a view named {name!r}. {suggestion(name, views.views)} "
                 "If no sample has that view, give None for it."
             )
+        if views.value_range is not None and isinstance(layout, ListLayout):
+            layout = layout.with_range(views.value_range)
         if views[name] is None:
             sources[input] = Source(layout, None, np.zeros(len(views), dtype=bool))
         else:

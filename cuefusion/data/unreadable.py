@@ -23,12 +23,15 @@ def set_aside_unreadable(views: Views, layouts: Mapping[Input, Layout]) -> tuple
         if faults := _faults(source):
             repaired[input.view] = [None if row in faults else sample for row, sample in enumerate(source.data)]
             reasons |= faults
-    return Views(repaired), dict(sorted(reasons.items()))
+    return views.replacing(repaired), dict(sorted(reasons.items()))
 
 
 def without_unreadable(dataset: Dataset) -> Dataset:
     """A sample whose image is unreadable stays if it has another view, and otherwise goes."""
-    layouts = {Input(name): learn_layout(view, None, view_title(name)) for name, view in dataset.data.views.items()}
+    layouts = {
+        Input(name): learn_layout(view, None, view_title(name), dataset.data.value_range)
+        for name, view in dataset.data.views.items()
+    }
     views, reasons = set_aside_unreadable(dataset.data, layouts)
     if not reasons:
         return dataset
