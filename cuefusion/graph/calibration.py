@@ -38,37 +38,67 @@ def softmax_weights(margins: Array, task: Task, ridge: float = 1e-3) -> tuple[Ar
     usable = known[np.arange(len(task)), task.labels] & (task.weights > 0)
     if not usable.any():
         return np.ones(len(margins)), np.inf
-    labels, known, weights = task.labels[usable], known[usable], task.weights[usable] / task.weights[usable].sum()
-    scores = fill_missing(margins[:, usable])
-    scores -= scores.mean(axis=-1, keepdims=True)
-    doubt = 1 / (len(labels) + 2)
-    wanted = (1 - doubt) * scores[:, np.arange(len(labels)), labels] @ weights
-    flat, excluded, ridge = scores.reshape(len(scores), -1), np.where(known, 0, -np.inf), ridge / len(labels)
-
-    def objective(a: Array) -> tuple[float, Array]:
-        summed = (a @ flat).reshape(known.shape) + excluded
-        top = summed.max(axis=1, keepdims=True)
-        exponentials = np.exp(summed - top, out=summed)
-        total = exponentials.sum(axis=1, keepdims=True)
-        return weights @ (top + np.log(total))[:, 0] - a @ wanted + ridge * a @ a / 2, exponentials / total
-
-    a = 1 / len(scores) / (np.abs(flat).max(axis=1) + 1e-6) * np.log(task.n_classes) * 2
-    loss, probabilities = objective(a)
+    loss = _LogLoss.of(margins if usable.all() else margins[:, usable], known[usable], task.take(usable), ridge)
+    a = np.full(len(margins), 2 * np.log(task.n_classes) / len(margins))
+    value, probabilities = loss(a)
     for _ in range(50):
-        weighted = scores * probabilities
-        expected = weighted.sum(axis=-1)
-        gradient = expected @ weights - wanted + ridge * a
-        weighted *= weights[:, None]
-        hessian = weighted.reshape(flat.shape) @ flat.T - (expected * weights) @ expected.T
-        hessian += (ridge + 1e-10 * np.trace(hessian)) * np.eye(len(a))
+        gradient, hessian = loss.derivatives(a, probabilities)
         root = np.linalg.cholesky(hessian)
         step = nnls(root.T, np.linalg.solve(root, hessian @ a - gradient))[0] - a
-        if -gradient @ step < 1e-4 * loss:
+        if -gradient @ step <= 1e-4 * value:
             break
-        while (trial := objective(a + step))[0] > loss and np.abs(step).max() > 1e-9:
+        while (trial := loss(a + step))[0] > value and np.abs(step).max() > 1e-6:
             step /= 2
-        a, (loss, probabilities) = a + step, trial
-    return a, float(loss)
+        a, (value, probabilities) = a + step, trial
+    return a / loss.units, value
+
+
+@attrs.frozen(eq=False)
+class _LogLoss:
+    """The objective of `softmax_weights`, laid out for speed: single precision, with samples along the last axis."""
+
+    scores: Array
+    """(branches, classes, samples) margins in `units`, less the true class's. That keeps the Hessian from cancelling."""
+    units: Array
+    excluded: Array | None
+    weights: Array
+    wanted: Array
+    ridge: Array
+
+    @classmethod
+    def of(cls, margins: Array, known: Array, task: Task, ridge: float) -> _LogLoss:
+        filled = fill_missing(margins)
+        scores = np.empty((len(margins), task.n_classes, len(task)), dtype=np.float32)
+        true = filled[:, np.arange(len(task)), task.labels]
+        np.subtract(filled.transpose(0, 2, 1), true[:, None], out=scores, casting="same_kind")
+        units = np.abs(scores).mean(axis=(1, 2)).astype(np.float64) + 1e-12
+        scores /= units.astype(np.float32)[:, None, None]
+        weights = task.weights / task.weights.sum()
+        wanted = scores.mean(axis=1) @ weights / (len(task) + 2)
+        excluded = None if known.all() else np.where(known.T, 0, -np.inf).astype(np.float32)
+        return cls(scores, units, excluded, weights, wanted, ridge / len(task) / units**2)
+
+    def __call__(self, a: Array) -> tuple[float, Array]:
+        summed = np.einsum("p,pcn->cn", a.astype(np.float32), self.scores)
+        if self.excluded is not None:
+            summed += self.excluded
+        top = summed.max(axis=0)
+        summed -= top
+        # The floor avoids subnormal numbers, on which arithmetic is many times slower.
+        np.exp(np.maximum(summed, np.float32(-30), out=summed), out=summed)
+        total = summed.sum(axis=0)
+        summed /= total
+        return float(self.weights @ (top + np.log(total)) - a @ self.wanted + self.ridge @ a**2 / 2), summed
+
+    def derivatives(self, a: Array, probabilities: Array) -> tuple[Array, Array]:
+        expected = np.einsum("pcn,cn->pn", self.scores, probabilities)
+        deviations = self.scores - expected[:, None]
+        deviations *= np.sqrt(probabilities * self.weights.astype(np.float32))
+        flat = deviations.reshape(len(a), -1)
+        hessian = (flat @ flat.T).astype(np.float64)
+        # Identical branches make it singular, and rounding could then make it indefinite.
+        hessian += np.diag(self.ridge + 1e-4 * hessian.diagonal() + 1e-12)
+        return expected @ self.weights - self.wanted + self.ridge * a, hessian
 
 
 def calibrated_loss(held_out: Array, task: Task) -> float:

@@ -1,4 +1,4 @@
-"""Plain feature vectors."""
+"""Plain feature vectors, scaled to suit what they hold."""
 
 from typing import Self
 
@@ -6,40 +6,175 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from cuefusion.api import Array, Batch, Cue, learned
-from cuefusion_builtin.validators import one_of
+from cuefusion.api import Array, Batch, Cue, learned, stored_values
+from cuefusion_builtin.validators import as_tuple, one_of
+
+_LEAST_SPARSE_WIDTH, _MOST_SPARSE_DENSITY = 100, 0.2
+_LEAST_COUNTS_WIDTH, _MOST_MASS_IN_A_COLUMN = 30, 0.2
+_LEAST_CUT_IN_SKEW = 0.2
+_LIFT_IN_COLUMNS = 16
 
 
 @attrs.frozen
 class Vector(Cue):
-    """A table's rows. An unknown value (NaN) takes its column's training mean, or 0 in a sparse table.
+    """A table's rows, scaled as the training rows suggest. An unknown value (NaN) takes its column's training mean.
+
+    Dense and sparse tables of the same numbers give the same features. These are sparse if the training table has 100
+    columns or more and is over 80% zeros, and then only its columns that are mostly non-zero are ever centred.
 
     Parameters
     ----------
-    scaling : {"standard", "none"}
-        "standard" gives each column unit variance over the training rows.
+    scaling : {"auto", "counts", "measurements", "standard", "none"}, or several for cross-validation to choose among
+        "counts" takes square roots and gives rows unit length (the Hellinger map); in a dense table it then divides
+        each column by the root of its standard deviation.
+        "measurements" takes the square root of non-negative columns that this makes less skewed, standardises each
+        column, and maps a row z to (z, c) / |(z, c)|, where c is four typical values. That bounds outliers.
+        "standard" only standardises each column.
+        "auto" is "counts" for rows of a constant sum, and for wide tables of whole numbers or mostly zeros in which
+        no column dominates. Otherwise it is "measurements".
     """
 
-    scaling: str = attrs.field(default="standard", validator=one_of("standard", "none"))
+    scaling: tuple[str, ...] = attrs.field(
+        default=("auto",), converter=as_tuple, validator=one_of("auto", "counts", "measurements", "standard", "none")
+    )
 
-    mean_: Array = learned()
-    spread_: Array = learned()
+    scaling_: str = learned()
+    sparse_: bool = learned()
+    fill_: Array = learned()
+    rooted_: Array = learned()
+    centre_: Array = learned()
+    factor_: Array = learned()
+    lift_: float = learned()
 
     takes = "vector"
+
+    def candidates(self) -> list[Self]:
+        return [attrs.evolve(self, scaling=scaling) for scaling in self.scaling]
 
     def extract_batch(self, samples: Batch) -> Batch:
         return samples
 
     def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
-        if sparse.issparse(extracted):
-            return self
-        table = np.ma.masked_invalid(extracted.astype(np.float64))
-        spread = table.std(axis=0).filled(0)
-        return attrs.evolve(self, mean_=table.mean(axis=0).filled(0), spread_=np.where(spread > 0, spread, 1))
+        count, width = extracted.shape
+        density = np.count_nonzero(stored_values(extracted)) / (count * width)
+        is_sparse = bool(width >= _LEAST_SPARSE_WIDTH and density < _MOST_SPARSE_DENSITY)
+        table = _copy(extracted, is_sparse)
+        values, columns = _cells(table)
+        unknown = np.isnan(values)
+        whole = bool(((values == np.round(values)) | unknown).all())
+        values[unknown] = 0
+        fill = table.sum(axis=0) / np.maximum(count - np.bincount(columns[unknown], minlength=width), 1)
+        values[unknown] = fill[columns[unknown]]
+
+        scaling = self.scaling[0]
+        if scaling == "auto":
+            scaling = "counts" if _holds_counts(table, whole) else "measurements"
+        rooted = _eased_by_root(table) if scaling == "measurements" else np.full(width, scaling == "counts")
+        cue = attrs.evolve(self, scaling_=scaling, sparse_=is_sparse, fill_=fill, rooted_=rooted)
+        table = cue._transformed(table)
+        if scaling == "none" or (scaling == "counts" and is_sparse):
+            return cue
+        centre, spread = _centre_and_spread(table)
+        if scaling == "counts":
+            centre, spread = np.zeros(width), np.sqrt(spread)
+        cue = attrs.evolve(cue, centre_=centre, factor_=1 / np.where(spread > 0, spread, np.inf))
+        if scaling != "measurements":
+            return cue
+        typical = np.median(_lengths(cue._scaled(table))) / np.sqrt(max(np.count_nonzero(spread), 1))
+        return attrs.evolve(cue, lift_=float(typical * np.sqrt(_LIFT_IN_COLUMNS)) or 1.0)
 
     def encode(self, extracted: Batch) -> Batch:
-        if self.mean_ is None:
-            return sparse.csr_array(extracted)
-        table = extracted.toarray() if sparse.issparse(extracted) else extracted
-        table = np.where(np.isnan(table), self.mean_, table)
-        return (table - self.mean_) / self.spread_ if self.scaling == "standard" else table
+        table = _copy(extracted, self.sparse_)
+        values, columns = _cells(table)
+        unknown = np.isnan(values)
+        values[unknown] = self.fill_[columns[unknown]]
+        table = self._transformed(table)
+        if self.factor_ is not None:
+            table = self._scaled(table)
+        if self.lift_ is None:
+            return table
+        lift = np.full((table.shape[0], 1), self.lift_)
+        return _unit_rows(sparse.hstack([table, lift], format="csr") if self.sparse_ else np.hstack([table, lift]))
+
+    def _transformed(self, table: Batch) -> Batch:
+        values, columns = _cells(table)
+        if self.rooted_.any():
+            np.copyto(values, np.copysign(np.sqrt(np.abs(values)), values), where=self.rooted_[columns])
+        return _unit_rows(table) if self.scaling_ == "counts" else table
+
+    def _scaled(self, table: Batch) -> Batch:
+        if not self.sparse_:
+            return (table - self.centre_) * self.factor_
+        centres = sparse.csr_array(np.ones((table.shape[0], 1))) @ sparse.csr_array(self.centre_[None])
+        return sparse.csr_array((table - centres) * self.factor_)
+
+
+def _copy(table: Batch, is_sparse: bool) -> Batch:
+    if not is_sparse:
+        return np.array(table.toarray() if sparse.issparse(table) else table, dtype=np.float64, order="C")
+    if sparse.issparse(table):
+        copy = sparse.csr_array(table, dtype=np.float64, copy=True)
+        copy.sum_duplicates()
+        copy.eliminate_zeros()
+        return copy
+    # Finding the cells in a mask is several times quicker than scipy's own conversion.
+    rows, columns = np.divmod(np.flatnonzero(table != 0), table.shape[1])
+    return sparse.csr_array((table[rows, columns], (rows, columns)), shape=table.shape, dtype=np.float64)
+
+
+def _cells(table: Batch) -> tuple[Array, Array]:
+    """The stored values, to change in place, and the column of each."""
+    if sparse.issparse(table):
+        return table.data, table.indices
+    return table, np.broadcast_to(np.arange(table.shape[1]), table.shape)
+
+
+def _lengths(table: Batch) -> Array:
+    return np.sqrt((table * table).sum(axis=1))
+
+
+def _unit_rows(table: Batch) -> Batch:
+    lengths = _lengths(table)
+    lengths[lengths == 0] = 1
+    stored_values(table)[...] /= (
+        np.repeat(lengths, np.diff(table.indptr)) if sparse.issparse(table) else lengths[:, None]
+    )
+    return table
+
+
+def _holds_counts(table: Batch, whole: bool) -> bool:
+    masses = abs(table).sum(axis=0)
+    evenly_spread = table.shape[1] >= _LEAST_COUNTS_WIDTH and masses.max() < _MOST_MASS_IN_A_COLUMN * masses.sum()
+    if sparse.issparse(table):
+        return bool(evenly_spread)
+    constant_sum = table.sum(axis=1).var() < 0.01 * table.var(axis=0).sum()
+    return bool(table.min() >= 0 and (constant_sum or (whole and evenly_spread)))
+
+
+def _eased_by_root(table: Batch) -> Array:
+    """Which columns are non-negative, and clearly less skewed after a square root."""
+    eased = np.zeros(table.shape[1], dtype=bool)
+    if not sparse.issparse(table):
+        candidates = (table.min(axis=0) >= 0) & (np.ptp(table, axis=0) > 0)
+        columns = table[:, candidates]
+        eased[candidates] = _skew(np.sqrt(columns)) < _skew(columns) - _LEAST_CUT_IN_SKEW
+    return eased
+
+
+def _skew(columns: Array) -> Array:
+    centred = columns - columns.mean(axis=0)
+    centred /= np.maximum(centred.std(axis=0), np.finfo(float).tiny)
+    return np.abs((centred * centred * centred).mean(axis=0))
+
+
+def _centre_and_spread(table: Batch) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation. A sparse column keeps its zeros, and its other values are measured."""
+    if not sparse.issparse(table):
+        centre, spread = table.mean(axis=0), table.std(axis=0)
+        # Rounding gives a constant column a spread that is tiny but not zero.
+        return centre, spread * (np.ptp(table, axis=0) > 1e-12 * np.abs(centre))
+    filled = np.bincount(table.indices, minlength=table.shape[1])
+    centre, spread = np.zeros(len(filled)), np.sqrt((table * table).sum(axis=0) / np.maximum(filled, 1))
+    full = np.flatnonzero(filled > table.shape[0] / 2)
+    centre[full], spread[full] = _centre_and_spread(table[:, full].toarray())
+    return centre, spread
