@@ -2,7 +2,10 @@
 
 import os
 import re
+import sys
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
@@ -15,6 +18,8 @@ from cuefusion.hookspecs import Entry, Hooks
 
 KINDS = ("cue", "kernel", "learner", "integrator", "recipe")
 BLOCK_VARIABLE = "CUEFUSION_BLOCK"
+
+_HOOKS = {kind: f"cuefusion_{kind}s" for kind in KINDS}
 
 
 class Registered(NamedTuple):
@@ -47,6 +52,9 @@ class Unavailable(NamedTuple):
     version: str
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.distribution} {self.version} did not load: {self.reason}"
+
 
 class Registry:
     """Every entry of every plugin, read once."""
@@ -66,7 +74,10 @@ class Registry:
                 self.unavailable.append(Unavailable(distribution, version, f"blocked by {BLOCK_VARIABLE}"))
                 continue
             try:
-                self.entries += _read_plugin(point, distribution, version)
+                # What a plugin prints must not end up in a command's CSV or JSON.
+                with redirect_stdout(sys.stderr):
+                    provided = _read_plugin(point)
+                self.entries += [Registered(kind, *entry, distribution, version) for kind, entry in provided]
             except (Exception, SystemExit) as error:
                 self.unavailable.append(Unavailable(distribution, version, _reason(error)))
 
@@ -86,6 +97,30 @@ class Registry:
             raise self._not_found(kind, distribution, bare_name)
         return found[0]
 
+    def named(self, name: str) -> list[Registered]:
+        """The entries of any kind that have this name, or that come from the distribution of this name."""
+        distribution, _, bare_name = name.rpartition(":")
+        distribution = _canonical(distribution or name)
+        for plugin in self.unavailable:
+            if plugin.distribution == distribution:
+                raise PluginError(str(plugin))
+        found = [
+            entry
+            for entry in self.entries
+            if name in (entry.name, entry.qualified_name) or _canonical(name) == entry.distribution
+        ]
+        if not found:
+            known = (known for entry in self.entries for known in (entry.name, entry.distribution))
+            raise GraphError(f"Nothing installed is named {name!r}. {suggestion(bare_name, known)}{self._suspects()}")
+        return found
+
+    def clashes(self) -> list[list[Registered]]:
+        """The groups of entries that share a kind and a name."""
+        claims = defaultdict(list)
+        for entry in self.entries:
+            claims[entry.kind, entry.name].append(entry)
+        return [entries for entries in claims.values() if len(entries) > 1]
+
     def entry_of(self, cls: type) -> Registered | None:
         """The entry that registers `cls`, if there is one."""
         package = cls.__module__.partition(".")[0]
@@ -103,8 +138,10 @@ class Registry:
         if distribution and all(entry.distribution != distribution for entry in self.entries):
             return PluginError(f"The {kind} {name!r} needs the distribution {distribution}, which is not installed.")
         hint = suggestion(name, (entry.name for entry in self.entries if entry.kind == kind))
-        suspects = "".join(f"\n{plugin.distribution} did not load: {plugin.reason}" for plugin in self.unavailable)
-        return GraphError(f"No {kind} is named {name!r}. {hint}{suspects}")
+        return GraphError(f"No {kind} is named {name!r}. {hint}{self._suspects()}")
+
+    def _suspects(self) -> str:
+        return "".join(f"\n{plugin}" for plugin in self.unavailable)
 
 
 def registry() -> Registry:
@@ -118,22 +155,45 @@ def discover(blocked: str) -> Registry:
     return Registry(entrypoints.get_group_all("cuefusion"), blocked.replace(",", " ").split())
 
 
-def _read_plugin(point: entrypoints.EntryPoint, distribution: str, version: str) -> list[Registered]:
+def _read_plugin(point: entrypoints.EntryPoint) -> list[tuple[str, Entry]]:
     """Call one plugin's hooks on a manager of its own, so that any failure is known to be this plugin's."""
     plugin = point.load()
     manager = pluggy.PluginManager("cuefusion")
     manager.add_hookspecs(Hooks)
     manager.register(plugin)
-    manager.check_pending()
+    marked = [hook.name for hook in manager.get_hookcallers(plugin) or ()]
+    for name in marked:
+        if name not in _HOOKS.values():
+            raise PluginError(f"There is no hook named {name!r}. {suggestion(name, _HOOKS.values())}")
+    for name in _HOOKS.values():
+        if hasattr(plugin, name) and name not in marked:
+            raise PluginError(f"{name} must be marked with @cuefusion.hookimpl.")
     entries = [
-        Registered(kind, *Entry(*entry), distribution, version)
-        for kind in KINDS
-        for provided in getattr(manager.hook, f"cuefusion_{kind}s")()
-        for entry in provided
+        (kind, entry)
+        for kind, hook in _HOOKS.items()
+        for returned in getattr(manager.hook, hook)()
+        for entry in _checked_entries(returned, hook)
     ]
     if not entries:
-        raise PluginError(f"{point.module_name} provides nothing; is each hook marked with @cuefusion.hookimpl?")
+        raise PluginError(f"{point.module_name} provides nothing. Does each hook return a list of cuefusion.Entry?")
     return entries
+
+
+def _checked_entries(returned: object, hook: str) -> list[Entry]:
+    if isinstance(returned, Entry | str | dict) or not isinstance(returned, Iterable):
+        raise PluginError(f"{hook} must return a list of cuefusion.Entry, not {returned!r}.")
+    entries: dict[str, Entry] = {}
+    for entry in returned:
+        if not isinstance(entry, Entry) or not all(isinstance(field, str) for field in entry):
+            raise PluginError(f"{hook} must list Entry(name, summary, target) with three strings, not {entry!r}.")
+        if not re.fullmatch(r"[\w-]+", entry.name):
+            raise PluginError(f"{hook} lists {entry.name!r}, but a name has only letters, digits, - and _.")
+        if not re.fullmatch(r"[\w.]+:.+", entry.target):
+            raise PluginError(f"{hook} lists the target {entry.target!r}, not 'module:Class' or 'package:file.toml'.")
+        if entry.name in entries:
+            raise PluginError(f"{hook} lists {entry.name!r} twice.")
+        entries[entry.name] = entry
+    return list(entries.values())
 
 
 def _canonical(distribution: str) -> str:
@@ -141,4 +201,4 @@ def _canonical(distribution: str) -> str:
 
 
 def _reason(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,60 @@
+"""Conformance checks for plugins. They work from what a component declares, on small made-up data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cuefusion.components.component import Component, Example, component_class
+from cuefusion.registry import Registered, registry
+from cuefusion.testing import common, contracts, packaging
+from cuefusion.testing.outcomes import Outcome, attempt
+from cuefusion.testing.subjects import subjects_of
+
+__all__ = ["Outcome", "check_plugin", "run_checks"]
+
+
+def check_plugin(plugin: str | type[Component] | Component | Example) -> None:
+    """Raise an AssertionError that lists every failed check of `run_checks`."""
+    __tracebackhide__ = True
+    if failed := [outcome for outcome in run_checks(plugin) if outcome.status == "failed"]:
+        raise AssertionError("\n".join(map(str, failed)))
+
+
+def run_checks(plugin: str | type[Component] | Component | Example) -> Iterator[Outcome]:
+    """Check what is installed under a component's, recipe's or distribution's name, or a class, instance or example."""
+    if isinstance(plugin, str):
+        entries = registry().named(plugin)
+        for distribution in dict.fromkeys(entry.distribution for entry in entries):
+            yield attempt(distribution, packaging.light_import, distribution)
+        for entry in entries:
+            yield from _check_entry(entry)
+    elif isinstance(plugin, type):
+        yield from _check_class(plugin)
+    else:
+        yield from _check_example(plugin if isinstance(plugin, Example) else Example(plugin))
+
+
+def _check_entry(entry: Registered) -> Iterator[Outcome]:
+    title = f"{entry.kind} {entry.qualified_name}"
+    yield (loaded := attempt(title, packaging.recipe if entry.kind == "recipe" else packaging.registration, entry))
+    if entry.kind != "recipe" and loaded.status == "passed":
+        yield from _check_class(component_class(entry.kind, entry.qualified_name))
+
+
+def _check_class(cls: type[Component]) -> Iterator[Outcome]:
+    yield (built := attempt(f"{cls.kind} {cls.__name__}", common.construction, cls))
+    if built.status == "passed":
+        for example in cls.examples():
+            yield from _check_example(example)
+
+
+def _check_example(example: Example) -> Iterator[Outcome]:
+    component: Any = example.component
+    yield (declared := attempt(f"{component.kind} {component}", common.declarations, example))
+    if declared.status == "failed":
+        return
+    for subject in subjects_of(example):
+        first, *others = [*contracts.CHECKS[component.kind], *common.CHECKS]
+        yield (works := attempt(subject.title, first, subject))
+        # The other checks would only repeat a failure or a refusal.
+        if works.status == "passed":
+            yield from (attempt(subject.title, check, subject) for check in others)

@@ -1,0 +1,202 @@
+"""The checks that belong to one kind of component. Each function's name is the name of its check."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from cuefusion.arrays import Array, Batch, length, take
+from cuefusion.data.sources import as_views
+from cuefusion.errors import DataError
+from cuefusion.testing.comparing import close, identical, numbers_in
+from cuefusion.testing.data import unusual_images
+from cuefusion.testing.outcomes import Fault, Inapplicable, described, only_if, require
+from cuefusion.testing.subjects import CueSubject, IntegratorSubject, KernelSubject, Subject
+
+_AXES = {"points": ("points", "values"), "map": ("height", "width", "values")}
+
+
+def declared_features(subject: CueSubject) -> None:
+    _check_features(subject.outputs, subject.cue.gives)
+
+
+def other_images(subject: CueSubject) -> None:
+    only_if(subject.cue.takes == "image")
+    usual = take(subject.inputs(), np.array([0]))
+    for title, image in unusual_images().items():
+        try:
+            with suppress(DataError):
+                batch = [*usual, image.within(subject.cue.max_side)]
+                _check_features(subject.apply(subject.fitted, batch), subject.cue.gives)
+        except Exception as error:
+            reason = error if isinstance(error, Fault) else described(error)
+            raise Fault(f"On {title}: {reason} Handle such images, or refuse them with a DataError.") from None
+
+
+def _check_features(features: Batch, gives: str) -> None:
+    arrays = numbers_in(features)
+    require(all(np.isfinite(array).all() for array in arrays), "It gave NaN or infinity. Guard divisions and logs.")
+    if gives == "histogram":
+        require(all((array >= 0).all() for array in arrays), 'It gave negative values. Declare gives = "vector".')
+    if axes := _AXES.get(gives):
+        shapes = sorted({np.shape(item) for item in features})
+        require(
+            all(len(shape) == len(axes) and shape[-1] == shapes[0][-1] for shape in shapes),
+            f"It declares {gives!r}, so each sample needs an array of shape ({', '.join(axes)}) with as many values "
+            f"as the others, but it gave {shapes[:3]}.",
+        )
+
+
+def training(subject: Subject) -> None:
+    """It works in a whole model."""
+    subject.train(subject.data).predict(subject.data)
+
+
+def declared_matrix(subject: KernelSubject) -> None:
+    inputs = subject.inputs()
+    count = length(inputs)
+    shape = np.shape(subject.compare(subject.fitted, take(inputs, slice(2)), inputs))
+    require(shape == (2, count), f"compare gave shape {shape} for 2 rows and {count} columns. Return (rows, columns).")
+    require(np.shape(subject.outputs) == (count, count), "similarity must work element by element.")
+    require(np.isfinite(subject.outputs).all(), "It gave NaN or infinity. Guard divisions, roots and logs.")
+
+
+def symmetry(subject: KernelSubject) -> None:
+    require(
+        close(subject.outputs, subject.outputs.T),
+        "k(x, y) differs from k(y, x), and the core computes only one of them. Return the mean of the two.",
+    )
+
+
+def tiling(subject: KernelSubject) -> None:
+    only_if(subject.given != "precomputed")
+    inputs, some = subject.inputs(), np.arange(0, len(subject.outputs), 4)
+    whole = subject.compare(subject.fitted, inputs, inputs)
+    require(
+        close(whole[:, some], subject.compare(subject.fitted, inputs, take(inputs, some))),
+        "A comparison depends on the other columns, which the core cuts into tiles. Take any scale in `widths`.",
+    )
+
+
+def shared_comparisons(subject: KernelSubject) -> None:
+    compared = np.array(subject.compare(subject.fitted, subject.inputs(), subject.inputs()), dtype=np.float32)
+    subject.fitted.similarity(given := compared.copy())
+    require(identical(compared, given), "similarity wrote to its argument, which every width shares. Use a new array.")
+
+
+def definiteness(subject: KernelSubject) -> None:
+    only_if(subject.component.definite)
+    values = np.linalg.eigvalsh(subject.outputs.astype(np.float64))
+    require(
+        values[0] >= -1e-4 * abs(values[-1]),
+        f"Its Gram matrix has the eigenvalue {values[0]:.3g}. Declare `definite = False`, and the core will clip it. "
+        "If compare gives a distance, subclass DistanceKernel.",
+    )
+
+
+def sparse_features(subject: Subject) -> None:
+    only_if(subject.given in ("vector", "histogram") and isinstance(subject.inputs(), np.ndarray))
+    advice = "Some cues give scipy.sparse rows. Pass them through cuefusion.api.dense, or handle both forms."
+    rows = sparse.csr_array(subject.inputs())
+    try:
+        if isinstance(subject, KernelSubject):
+            compared = subject.compare(subject.fitted, rows, rows)
+            right = close(subject.compare(subject.fitted, subject.inputs(), subject.inputs()), compared)
+        else:
+            right = _accuracy(subject.apply(subject.fit(rows), rows), subject.task.labels) > _chance(
+                subject.task.labels
+            )
+    except DataError as refusal:
+        raise Inapplicable(f"It refuses them: {refusal}") from None
+    except Exception as error:
+        raise Fault(f"{described(error)} {advice}") from None
+    require(right, f"It gave wrong values on sparse rows. {advice}")
+
+
+def declared_margins(subject: Subject) -> None:
+    expected = (len(subject.task), subject.task.n_classes)
+    shape = np.shape(subject.outputs)
+    require(shape == expected, f"Its margins have shape {shape}, not (samples, classes), which is {expected}.")
+    require(np.isfinite(subject.outputs).all(), "Its margins are NaN or infinite on complete data.")
+
+
+def margin_sign(subject: Subject) -> None:
+    _check_sign(subject.outputs, subject.task.labels, "Its margins")
+    if subject.example.data is None:
+        binary = type(subject)(subject.example, subject.given, n_classes=2)
+        declared_margins(binary)
+        _check_sign(binary.outputs, binary.task.labels, "With two classes, its margins")
+
+
+def held_out_margins(subject: Subject) -> None:
+    task = subject.task
+    _check_sign(subject.handle(task).train(task).held_out, task.labels, "Its out-of-fold margins")
+    # Nothing can predict shuffled labels but a fit that saw them.
+    shuffled = attrs.evolve(task, labels=np.random.default_rng(0).permutation(task.labels))
+    with suppress(DataError):
+        accuracy = _accuracy(subject.handle(shuffled).train(shuffled).held_out, shuffled.labels)
+        require(
+            accuracy < (2 + _chance(task.labels)) / 3,
+            f"Its out-of-fold margins get {accuracy:.0%} of shuffled labels right, so they come from a fit that saw "
+            "those samples. Compute each fold of task.splits() without that fold, for example with cross_fit.",
+        )
+
+
+def _check_sign(margins: Array, labels: Array, title: str) -> None:
+    accuracy = _accuracy(margins, labels)
+    require(
+        accuracy > _chance(labels),
+        f"{title} get only {accuracy:.0%} of an easy problem right. Make them higher for the likelier class, with "
+        "columns in the order of task.classes. A single column is the second class's.",
+    )
+
+
+def _accuracy(margins: Array, labels: Array) -> float:
+    return float(np.mean(np.nan_to_num(margins, nan=-np.inf).argmax(axis=1) == labels))
+
+
+def _chance(labels: Array) -> float:
+    return float(np.bincount(labels).max() / len(labels))
+
+
+def shares(subject: IntegratorSubject) -> None:
+    given = subject.fitted.integrator_.shares()
+    require(
+        set(given) <= set(subject.graph.branches) and all(0 <= share < np.inf for share in given.values()),
+        f"shares gave {given}. Map the names of its branches to non-negative numbers.",
+    )
+
+
+def contributions(subject: IntegratorSubject) -> None:
+    terms = subject.fitted.integrator_.contributions(subject.samples(subject.inputs()))
+    only_if(terms is not None)
+    require(
+        close(subject.outputs, sum(terms.values())),
+        "Its contributions do not add up to its margins. Make them do so, or return None.",
+    )
+
+
+def missing_cues(subject: IntegratorSubject) -> None:
+    views = as_views(subject.data).views
+    only_if(subject.component.handles_missing and len(views) > 1)
+    patchy = {
+        name: [None if row % 5 == gap else sample for row, sample in enumerate(view)]
+        for gap, (name, view) in enumerate(views.items())
+    }
+    advice = "Skip the NaN margins of missing cues, for example with fill_missing, or drop `handles_missing`."
+    try:
+        margins = subject.train(patchy).model_.predict(patchy).margins
+    except Exception as error:
+        raise Fault(f"{described(error)} {advice}") from None
+    _check_sign(margins, subject.task.labels, "With cues missing, its margins")
+
+
+CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
+    "cue": (declared_features, other_images, training),
+    "kernel": (declared_matrix, symmetry, tiling, shared_comparisons, definiteness, sparse_features, training),
+    "learner": (declared_margins, margin_sign, held_out_margins, sparse_features, training),
+    "integrator": (declared_margins, margin_sign, held_out_margins, shares, contributions, missing_cues),
+}

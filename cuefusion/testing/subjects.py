@@ -1,0 +1,250 @@
+"""Puts a component of any kind into a graph with data, and presents it as a fit and a function of samples."""
+
+import copy
+import json
+import tempfile
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import Array, Batch, length, take
+from cuefusion.components.component import Example, build, resolve
+from cuefusion.components.cue import Cue
+from cuefusion.components.faults import fitted_copy
+from cuefusion.components.kernel import DistanceKernel
+from cuefusion.components.learner import BaseLearner, checked_margins
+from cuefusion.data.precomputed import Precomputed
+from cuefusion.data.sources import as_views
+from cuefusion.errors import CuefusionError, DataError
+from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Branch, Fusion, as_nodes
+from cuefusion.graph.classifier import FusionClassifier
+from cuefusion.graph.extraction import encode
+from cuefusion.graph.handles import Fits, FusionHandle, Handle
+from cuefusion.graph.loading import load
+from cuefusion.graph.problem import Problem, connect
+from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.task import Task
+from cuefusion.registry import registry
+from cuefusion.state import StateReader, StateWriter
+from cuefusion.testing import data as made_up
+from cuefusion.testing.outcomes import Fault, Inapplicable
+
+_FOLDS = 3
+
+
+class Subject:
+    """An example under test. `given` is what the cue before a kernel or a learner should give."""
+
+    def __init__(self, example: Example, given: str | None = None, n_classes: int = 3) -> None:
+        self.example, self.given = example, given
+        self.component: Any = example.component
+        self.title = f"{self.component.kind} {self.component}" + (f" on a {given} cue" if given else "")
+        self.labels = made_up.labels_of(n_classes) if example.labels is None else np.asarray(example.labels)
+
+    def inputs(self) -> Batch:
+        """What the component works on, an item for each sample, in a copy of its own."""
+        return copy.deepcopy(self._inputs)
+
+    def fit(self, inputs: Batch) -> Any:
+        raise NotImplementedError
+
+    def apply(self, fitted: Any, inputs: Batch) -> Batch:
+        raise NotImplementedError
+
+    def reloaded(self, fitted: Any) -> Any:
+        writer = StateWriter([])
+        manifest = json.dumps(writer.write(fitted))
+        return StateReader([], writer.arrays.__getitem__).read(json.loads(manifest))
+
+    @cached_property
+    def fitted(self) -> Any:
+        try:
+            return self.fit(self.inputs())
+        except DataError as refusal:
+            # A component for histograms may take vectors too, and refuse those with negative values.
+            if self.given == "vector" and "histogram" in self.component.accepts:
+                raise Inapplicable(str(refusal)) from None
+            raise
+
+    @cached_property
+    def outputs(self) -> Batch:
+        return copy.deepcopy(self.apply(self.fitted, self.inputs()))
+
+    @cached_property
+    def graph(self) -> Fusion:
+        name, branch = next(iter(as_nodes(self.example.branches or {"a": Branch(self._cue())}).items()))
+        return Fusion({name: attrs.evolve(branch, **{self.component.kind: self.component})}, DEFAULT_INTEGRATOR)
+
+    @cached_property
+    def data(self) -> Any:
+        if self.example.data is not None:
+            return self.example.data
+        cues = {path[-1]: branch.cue for path, branch in self.graph.leaves()}
+        return {name: _data_for(cue, self.labels, seed) for seed, (name, cue) in enumerate(cues.items())}
+
+    @cached_property
+    def task(self) -> Task:
+        return Problem.pose(self.graph, self.data, self.labels).task(_FOLDS, None, 0)
+
+    def handle(self, task: Task) -> FusionHandle:
+        return FusionHandle("", connect(self.graph, as_views(self.data))[0], Fits(task))
+
+    def train(self, data: Any) -> FusionClassifier:
+        return FusionClassifier(self.graph.branches, self.graph.integrator, cv=_FOLDS).fit(data, self.labels)
+
+    @cached_property
+    def _branch(self) -> Handle:
+        return next(iter(self.handle(self.task).branches.values()))
+
+    @cached_property
+    def _inputs(self) -> Batch:
+        return self._branch.features().fit(self.task)(self.task.samples)
+
+    def _cue(self) -> Cue:
+        if self.given == "precomputed":
+            holds = "distance" if isinstance(self.component, DistanceKernel) else "kernel"
+            return build("cue", "cuefusion:precomputed", {"holds": holds})
+        return _cue_that_gives(self.given or "vector")
+
+
+@attrs.frozen
+class _Indifferent(BaseLearner):
+    """Lets a map cue into a graph, without the data and the time that a real learner of maps would need."""
+
+    n_classes: int = 0
+
+    accepts = ("map",)
+
+    def fit(self, data: Batch, task: Task) -> Self:
+        return attrs.evolve(self, n_classes=task.n_classes)
+
+    def margins(self, data: Batch) -> Array:
+        return np.zeros((len(data), self.n_classes))
+
+
+class CueSubject(Subject):
+    @cached_property
+    def cue(self) -> Cue:
+        """The cue once it has seen the kind of data."""
+        return next(self._branch.node.leaves())[1].cue
+
+    @cached_property
+    def graph(self) -> Fusion:
+        if self.example.branches is None and self.component.gives == "map":
+            return Fusion({"a": Branch(self.component, learner=_Indifferent())}, DEFAULT_INTEGRATOR)
+        return super().graph
+
+    def fit(self, inputs: Batch) -> Cue:
+        labels = self.task.labels if self.cue.reads_labels else None
+        fitted = self.cue.fit(self.cue.extract_batch(inputs), labels, self.task.seed)
+        return fitted_copy(self.cue, fitted)
+
+    def apply(self, fitted: Cue, inputs: Batch) -> Batch:
+        return encode(fitted, fitted.extract_batch(inputs))
+
+    @cached_property
+    def _inputs(self) -> Batch:
+        source: Any = next(iter(self.task.samples.store.sources.values()))
+        samples = take(source.data, self.task.samples.rows)
+        if self.cue.takes != "image":
+            return samples
+        return [source.layout.image(sample, self.cue.max_side).within(self.cue.max_side) for sample in samples]
+
+    def _cue(self) -> Cue:
+        return self.component
+
+
+class KernelSubject(Subject):
+    def compare(self, kernel: Any, rows: Batch, columns: Batch) -> Array:
+        return rows if self.given == "precomputed" else kernel.compare(rows, kernel.prepare(columns))
+
+    def fit(self, inputs: Batch) -> Any:
+        kernel = self.component.candidates()[0]
+        widths = kernel.widths(self._single_precision(kernel, inputs, inputs))
+        return widths[len(widths) // 2]
+
+    def apply(self, fitted: Any, inputs: Batch) -> Array:
+        return fitted.similarity(self._single_precision(fitted, inputs, self._inputs))
+
+    def _single_precision(self, kernel: Any, rows: Batch, columns: Batch) -> Array:
+        return np.array(self.compare(kernel, rows, columns), dtype=np.float32)
+
+
+class LearnerSubject(Subject):
+    def fit(self, inputs: Batch) -> Any:
+        return fitted_copy(self.component, self.component.candidates()[0].fit(inputs, self.task))
+
+    def apply(self, fitted: Any, inputs: Batch) -> Array:
+        data = inputs if fitted.support is None else inputs[:, fitted.support]
+        return checked_margins(fitted, data, length(inputs), self.task.n_classes)
+
+    @cached_property
+    def _inputs(self) -> Batch:
+        if self.component.reads == "features":
+            return super()._inputs
+        evidence = self._branch.kernel() if self.component.reads == "kernel" else self._branch.distances()
+        return evidence.fit(self.task)(self.task.samples)
+
+
+class IntegratorSubject(Subject):
+    """Its inputs are the positions of the samples."""
+
+    @cached_property
+    def graph(self) -> Fusion:
+        return Fusion(self.example.branches or {"a": Branch(), "b": Branch()}, self.component)
+
+    def samples(self, rows: Array) -> Samples:
+        """These samples, with nothing computed about them yet."""
+        return Samples(Store(self.task.samples.store.sources), rows)
+
+    def fit(self, inputs: Batch) -> FusionClassifier:
+        return self.train(self.data)
+
+    def apply(self, fitted: FusionClassifier, inputs: Batch) -> Array:
+        return fitted.integrator_.margins(self.samples(inputs))
+
+    def reloaded(self, fitted: FusionClassifier) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            fitted.save(path := Path(folder, "model.cuefusion"))
+            return load(path)
+
+    @cached_property
+    def _inputs(self) -> Array:
+        return self.task.samples.rows
+
+
+def subjects_of(example: Example) -> list[Subject]:
+    """A subject for each kind of features that the component accepts."""
+    component: Any = example.component
+    cls = {"cue": CueSubject, "kernel": KernelSubject, "learner": LearnerSubject, "integrator": IntegratorSubject}
+    reads_features = component.kind == "kernel" or (component.kind == "learner" and component.reads == "features")
+    accepted = component.accepts if reads_features and example.branches is None else [None]
+    # The example's own data need not suit the cues behind the other kinds.
+    return [cls[component.kind](example, given) for given in (accepted if example.data is None else accepted[:1])]
+
+
+def _cue_that_gives(gives: str) -> Cue:
+    if gives == "vector":
+        return resolve("cue", "cuefusion:vector")
+    for entry in sorted(registry().entries, key=lambda entry: entry.distribution != "cuefusion"):
+        with suppress(CuefusionError):
+            if entry.kind == "cue" and (cue := resolve("cue", entry.qualified_name)).gives == gives:
+                return cue
+    raise Fault(f"No installed cue gives {gives!r}. Supply a branch with one in `examples`.")
+
+
+def _data_for(cue: Cue, labels: Array, seed: int) -> Any:
+    match cue.takes:
+        case "image":
+            return made_up.images(labels)
+        case "vector":
+            return made_up.table(labels, seed)
+        case "kernel":
+            return Precomputed(np.exp(-made_up.distances(labels)))
+        case "distance":
+            return Precomputed(made_up.distances(labels), kind="distance")
+    raise Fault("The checks cannot make up data for a cue that takes anything. Supply data and labels in `examples`.")
