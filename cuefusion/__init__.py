@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from cuefusion.data.precomputed import Precomputed as Precomputed
     from cuefusion.data.views import Views as Views
     from cuefusion.errors import CuefusionError as CuefusionError
+    from cuefusion.evaluation.comparison import evaluate as evaluate
     from cuefusion.graph.branch import Branch as Branch
     from cuefusion.graph.classifier import FusionClassifier as FusionClassifier
+    from cuefusion.graph.detector import FusionDetector as FusionDetector
     from cuefusion.graph.loading import load as load
     from cuefusion.hookspecs import Entry as Entry
     from cuefusion.hookspecs import hookimpl as hookimpl
@@ -26,11 +28,13 @@ _EXPORTS = {
     "CuefusionError": "errors",
     "Entry": "hookspecs",
     "FusionClassifier": "graph.classifier",
+    "FusionDetector": "graph.detector",
     "Integrator": "components.integrator",
     "Kernel": "components.kernel",
     "Masked": "data.image",
     "Precomputed": "data.precomputed",
     "Views": "data.views",
+    "evaluate": "evaluation.comparison",
     "hookimpl": "hookspecs",
     "load": "graph.loading",
 }

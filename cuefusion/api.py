@@ -1,8 +1,8 @@
 """Everything that a plugin may rely on. The built-in plugins import nothing else from the core."""
 
-from cuefusion.arrays import Array, Batch, blocks, concatenate, length, stack, stored_values, take
+from cuefusion.arrays import Array, Batch, blocks, concatenate, dense, length, stack, stored_values, take
 from cuefusion.compilation import compiled
-from cuefusion.components.component import Component, learned, nested, resolve
+from cuefusion.components.component import Component, Example, learned, nested, resolve
 from cuefusion.components.cue import Cue, Gives, Takes
 from cuefusion.components.integrator import Integrator, MarginIntegrator, Predictor, Trained
 from cuefusion.components.kernel import DistanceKernel, Kernel
@@ -30,6 +30,7 @@ __all__ = [
     "DataError",
     "DistanceKernel",
     "Evidence",
+    "Example",
     "Features",
     "Fusion",
     "Gives",
@@ -55,6 +56,7 @@ __all__ = [
     "compiled",
     "concatenate",
     "cross_fit",
+    "dense",
     "fill_missing",
     "fit_machine",
     "learned",

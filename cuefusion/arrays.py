@@ -7,6 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cuefusion.errors import DataError
+
+_WIDEST_DENSE_ROW = 100_000
+
 Array: TypeAlias = NDArray[Any]
 
 Batch: TypeAlias = Any
@@ -40,6 +44,15 @@ def take(batch: Batch, rows: Array | slice) -> Batch:
 
 def length(batch: Batch) -> int:
     return len(batch) if isinstance(batch, list) else batch.shape[0]
+
+
+def dense(batch: Batch) -> Array:
+    """Vectors or histograms as a plain matrix, for a component that has no use for sparse ones."""
+    if not sparse.issparse(batch):
+        return batch
+    if batch.shape[1] > _WIDEST_DENSE_ROW:
+        raise DataError(f"Sparse features with {batch.shape[1]:,} columns are too wide to be made dense.")
+    return batch.toarray()
 
 
 def stored_values(matrix: Batch) -> Array:

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from cuefusion.graph.folds import assign_folds
-from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.samples import Samples
+from cuefusion.graph.store import Store
 from cuefusion.graph.task import Task
 
 COLORS = {"red": (200, 60, 60), "blue": (60, 60, 200)}

@@ -10,7 +10,19 @@ import click
 
 from cuefusion.errors import CuefusionError, GraphError
 
-COMMANDS = ("train", "predict", "inspect", "list-plugins", "describe", "demo")
+COMMANDS = (
+    "train",
+    "predict",
+    "evaluate",
+    "locate",
+    "inspect",
+    "list-plugins",
+    "describe",
+    "demo",
+    "reproduce",
+    "new-plugin",
+    "check-plugin",
+)
 
 
 class _Commands(click.Group):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
+from cuefusion.components.faults import check_class
 from cuefusion.errors import GraphError, PluginError, suggestion
 from cuefusion.registry import registry
 
@@ -27,6 +28,11 @@ class Component:
         """Turn the fields that were saved under `version` into those of the next version."""
         raise NotImplementedError(f"it cannot read state version {version}")
 
+    @classmethod
+    def examples(cls) -> Sequence["Example"]:
+        """What the conformance checks try. Override it if the class needs arguments, special data or branches."""
+        return [Example(cls())]
+
     def candidates(self) -> Sequence[Self]:
         """Complete settings for cross-validation to choose among, where the user left some open."""
         return [self]
@@ -40,6 +46,17 @@ class Component:
     def __str__(self) -> str:
         changed = ", ".join(f"{key}={_brief(value)}" for key, value in changed_settings(self).items())
         return name_of(self) + (f"({changed})" if changed else "")
+
+
+@attrs.frozen(eq=False)
+class Example:
+    """A component, and what it needs in order to be checked. The checks make up whatever is left out."""
+
+    component: Component
+    data: Any = None
+    labels: Any = None
+    branches: Mapping[str, Any] | None = None
+    """An integrator's branches, or one branch for a cue, kernel or learner to take its place in."""
 
 
 def learned() -> Any:
@@ -58,6 +75,7 @@ def resolve(kind: str, given: Any) -> Any:
     if isinstance(given, Component):
         if given.kind != kind:
             raise GraphError(f"{given} is a {given.kind}, but was given where a {kind} goes.")
+        check_class(given.__class__)
         return given
     if isinstance(given, str):
         return build(kind, given, {})
@@ -88,6 +106,7 @@ def component_class(kind: str, name: str) -> Any:
     cls = entry.load()
     if not (isinstance(cls, type) and issubclass(cls, Component) and cls.kind == kind):
         raise PluginError(f"{entry.qualified_name} is registered as a {kind}, but {entry.target} is not one.")
+    check_class(cls)
     return cls
 
 

@@ -55,6 +55,14 @@ class Cue(Component):
         """The kernel, or its name, for a branch that names none."""
         return {"histogram": "cuefusion:chi2", "points": "cuefusion:match"}.get(self.gives, "cuefusion:rbf")
 
+    def suited_to(self, sample: Any) -> Self:
+        """This cue, with any setting that depends on the kind of data settled by the first training sample."""
+        return self
+
+    def depends_on(self) -> str:
+        """Names whatever else its features depend on, such as a digest of weights on disk, for the feature cache."""
+        return ""
+
     def extract(self, sample: Any) -> Any:
         """The features of one sample. They must depend on that sample and the settings alone."""
         raise NotImplementedError(f"{type(self).__name__} must implement extract or extract_batch")

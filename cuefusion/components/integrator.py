@@ -10,6 +10,8 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.components.component import Component, learned
+from cuefusion.components.faults import blaming, fitted_copy
+from cuefusion.errors import PluginError
 from cuefusion.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -48,6 +50,10 @@ class Integrator(Component):
     """What every branch must offer: "margins", "kernel", "distance" or "features"."""
     handles_missing: ClassVar[bool] = False
     """Whether it copes with samples that lack some cues. If not, the core refuses such samples on its behalf."""
+    handles_one_class: ClassVar[bool] = False
+    """Whether it can fuse the scores of one class alone, as `FusionDetector` needs."""
+    handles_landmarks: ClassVar[bool] = False
+    """Whether its kernels or distances may have landmarks as columns. It is enough to train through `best_trial`."""
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
         """Why it cannot fuse these `Branch` or `Fusion` values, if it cannot. Asked before any work."""
@@ -109,10 +115,10 @@ class MarginIntegrator(Integrator):
         # What `learn` finds is cross-fitted too, or a parent would over-trust this fusion.
         def hold_out(split: tuple[Array, Array]) -> None:
             train, test = split
-            held_out[test] = fusion.learn(margins[:, train], task.take(train)).combine(margins[:, test])
+            held_out[test] = fusion._learned(margins[:, train], task.take(train))._combined(margins[:, test])
 
         parallel_map(hold_out, task.splits())
-        return Trained(fusion.learn(margins, task), held_out)
+        return Trained(fusion._learned(margins, task), held_out)
 
     def members(self) -> Mapping[str, Predictor]:
         return self.members_
@@ -121,7 +127,20 @@ class MarginIntegrator(Integrator):
         return np.stack([member.margins(samples) for member in self.members_.values()])
 
     def margins(self, samples: Samples) -> Array:
-        return self.combine(self.member_margins(samples))
+        return self._combined(self.member_margins(samples))
 
     def shares(self) -> dict[str, float]:
         return dict.fromkeys(self.members_, 1.0)
+
+    def _learned(self, margins: Array, task: Task) -> Self:
+        with blaming(self):
+            return fitted_copy(self, self.learn(margins, task))
+
+    def _combined(self, margins: Array) -> Array:
+        with blaming(self):
+            combined = np.asarray(self.combine(margins), dtype=np.float64)
+        if combined.shape != margins.shape[1:]:
+            raise PluginError(f"The integrator {self} gave margins of shape {combined.shape}, not {margins.shape[1:]}.")
+        if not np.isfinite(combined[np.isfinite(margins).all(axis=(0, 2))]).all():
+            raise PluginError(f"The integrator {self} gave NaN or infinity for margins that were all finite.")
+        return combined

@@ -10,6 +10,7 @@ import numpy as np
 from cuefusion.arrays import Array, Batch, take
 from cuefusion.components.component import Component
 from cuefusion.components.cue import Cue
+from cuefusion.components.faults import blaming, fitted_copy
 from cuefusion.errors import PluginError
 from cuefusion.threads import parallel_map
 
@@ -29,6 +30,8 @@ class BaseLearner(Component):
     kind: ClassVar[str] = "learner"
     accepts: ClassVar[tuple[str, ...]] = ("vector", "histogram")
     """What the cue must give, for a learner that reads features."""
+    handles_one_class: ClassVar[bool] = False
+    """Whether it can learn from one class alone, as `FusionDetector` needs."""
 
     @property
     def reads(self) -> Reads:
@@ -65,8 +68,8 @@ class BaseLearner(Component):
         def hold_out(split: tuple[Array, Array]) -> None:
             train, test = split
             inner, classes = task.take(train).condensed()
-            if len(classes) > 1:
-                fitted = self.fit(rows_against(train, train), inner)
+            if len(classes) >= task.fewest_classes:
+                fitted = fitted_copy(self, self.fit(rows_against(train, train), inner))
                 columns = train if fitted.support is None else train[fitted.support]
                 margins[np.ix_(test, classes)] = checked_margins(
                     fitted, rows_against(test, columns), len(test), len(classes)
@@ -75,10 +78,18 @@ class BaseLearner(Component):
         parallel_map(hold_out, task.splits())
         return margins
 
+    def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[Self, Array]:
+        """Optional: `fit` and `held_out` in one, from comparisons with a few landmarks in place of all the samples.
+
+        Without it, a learner that reads kernels or distances is refused data whose Gram matrices would not fit.
+        """
+        raise NotImplementedError
+
 
 def checked_margins(learner: BaseLearner, data: Batch, n_samples: int, n_classes: int) -> Array:
     """A fitted learner's margins with a column for every class, or an error that names the learner."""
-    margins = np.asarray(learner.margins(data), dtype=np.float64)
+    with blaming(learner):
+        margins = np.asarray(learner.margins(data), dtype=np.float64)
     if n_classes == 2 and margins.shape in ((n_samples,), (n_samples, 1)):
         margins = margins.reshape(-1, 1) * [-1.0, 1.0]
     if margins.shape != (n_samples, n_classes):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -55,6 +55,11 @@ class Branch:
     @property
     def effective_kernel(self) -> Kernel:
         return self.kernel or resolve("kernel", self.cue.default_kernel)
+
+    @property
+    def cues(self) -> list[Cue]:
+        """Every cue that training may need."""
+        return [*self.cue.candidates(), *self.learner.extra_cues]
 
     @property
     def input(self) -> Input:
@@ -116,6 +121,14 @@ class Fusion:
         """Every branch at any depth, with the names that lead to it."""
         for name, node in self.branches.items():
             yield from node.leaves((*path, name))
+
+    def with_leaves(self, change: Callable[[Branch], Branch]) -> Fusion:
+        """This fusion with every branch, at any depth, changed."""
+        changed = {
+            name: node.with_leaves(change) if isinstance(node, Fusion) else change(node)
+            for name, node in self.branches.items()
+        }
+        return attrs.evolve(self, branches=changed)
 
     def present(self, samples: Samples) -> Array:
         """Which samples have at least one of its cues."""

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from cuefusion.components.component import component_class, name_of
+from cuefusion.components.cue import Gives, Takes
 from cuefusion.components.kernel import DistanceKernel
+from cuefusion.components.learner import Reads
 from cuefusion.data.layouts import Input, Layout
-from cuefusion.errors import CuefusionError, DataError, GraphError, listing
+from cuefusion.errors import CuefusionError, DataError, GraphError, PluginError, listing, suggestion
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.samples import Samples
 from cuefusion.registry import registry
@@ -41,7 +43,7 @@ def check_graph(fusion: Fusion, path: tuple[str, ...] = ()) -> None:
         if (need := fusion.integrator.reads) != "margins":
             reader = f"the integrator {name_of(fusion.integrator)}"
             if isinstance(node, Fusion):
-                fits = _fitting("integrator", lambda cls: cls.reads == "margins")
+                fits = fitting("integrator", lambda cls: cls.reads == "margins")
                 raise GraphError(
                     f"{title} is a fusion, which gives only margins, but {reader} reads each {need}. {fits}"
                 )
@@ -53,6 +55,9 @@ def check_graph(fusion: Fusion, path: tuple[str, ...] = ()) -> None:
 
 def _check_branch(branch: Branch, title: str) -> None:
     gives, learner = branch.cue.gives, branch.learner
+    for owner, name, allowed in ((branch.cue, "takes", Takes), (branch.cue, "gives", Gives), (learner, "reads", Reads)):
+        if (value := getattr(owner, name)) not in (choices := get_args(allowed)):
+            raise PluginError(f"The {owner.kind} {owner} declares {name} = {value!r}. {suggestion(value, choices)}")
     if learner.reads != "features":
         _check_kernel(branch, title, learner.reads, f"the learner {name_of(learner)}")
     elif gives not in learner.accepts:
@@ -72,12 +77,12 @@ def _check_kernel(branch: Branch, title: str, need: str, reader: str) -> None:
     if gives not in kernel.accepts:
         raise GraphError(
             f"{title} has the cue {name_of(branch.cue)}, which gives {_NOUNS[gives]}, but its kernel "
-            f"{name_of(kernel)} takes {_either(kernel.accepts)}. {_fitting('kernel', fits) or _learners_for(gives)}"
+            f"{name_of(kernel)} takes {_either(kernel.accepts)}. {fitting('kernel', fits) or _learners_for(gives)}"
         )
     if not fits(type(kernel)):
         raise GraphError(
             f"{title} has the kernel {name_of(kernel)}, which has no distance, but {reader} reads distances. "
-            + _fitting("kernel", fits)
+            + fitting("kernel", fits)
         )
 
 
@@ -87,7 +92,7 @@ def check_inputs(fusion: Fusion, layouts: Mapping[Input, Layout]) -> None:
         holds = layouts[branch.input].kind
         for cue in (branch.cue, *branch.learner.extra_cues):
             if holds not in _SUITABLE_INPUTS.get(cue.takes, (holds,)):
-                fits = _fitting("cue", lambda cls, holds=holds: holds in _SUITABLE_INPUTS.get(cls().takes, ()))  # type: ignore[misc]
+                fits = fitting("cue", lambda cls, holds=holds: holds in _SUITABLE_INPUTS.get(cls().takes, ()))  # type: ignore[misc]
                 raise GraphError(
                     f"The branch {'.'.join(path)!r} has the cue {name_of(cue)}, which takes {_NOUNS[cue.takes]}, "
                     f"but its input holds {_NOUNS[holds]}. {fits}"
@@ -102,7 +107,7 @@ def check_missing(fusion: Fusion, samples: Samples) -> None:
             if len(lacking := samples.rows[np.flatnonzero(reached & ~node.present(samples))]):
                 raise DataError(
                     f"The integrator {name_of(fusion.integrator)} needs every cue, but {name!r} is missing in rows "
-                    f"{listing(lacking)}. {_fitting('integrator', lambda cls: cls.handles_missing)}"
+                    f"{listing(lacking)}. {fitting('integrator', lambda cls: cls.handles_missing)}"
                 )
     for node in fusion.branches.values():
         if isinstance(node, Fusion):
@@ -110,10 +115,10 @@ def check_missing(fusion: Fusion, samples: Samples) -> None:
 
 
 def _learners_for(gives: str) -> str:
-    return _fitting("learner", lambda cls: cls().reads == "features" and gives in cls.accepts)
+    return fitting("learner", lambda cls: cls().reads == "features" and gives in cls.accepts)
 
 
-def _fitting(kind: str, fits: Callable[[Any], bool]) -> str:
+def fitting(kind: str, fits: Callable[[Any], bool]) -> str:
     """A sentence that lists the installed components of this kind that would do."""
     names = []
     for entry in registry().entries:

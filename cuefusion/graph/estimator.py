@@ -13,13 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 from cuefusion.components.component import resolve
 from cuefusion.data.views import Views
 from cuefusion.errors import GraphError, suggestion
+from cuefusion.execution import executing
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Fusion, as_node, as_nodes
 from cuefusion.graph.defaults import default_graph
 from cuefusion.graph.parameters import nested_parameters, with_parameter
 from cuefusion.graph.recipes import OPTIONS, Recipe, read_recipe, write_recipe
 from cuefusion.graph.saved import Saved
 from cuefusion.model_file import write_model
-from cuefusion.threads import using_threads
+
+_OF_THIS_MACHINE = ("n_jobs", "memory", "cache", "scheduler")
 
 
 @attrs.define(slots=False, eq=False, repr=False)
@@ -29,6 +31,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     cv: int = attrs.field(default=5, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
+    memory: float | None = attrs.field(default=None, kw_only=True)
+    cache: str | PathLike[str] | None = attrs.field(default=None, kw_only=True)
+    scheduler: str | None = attrs.field(default=None, kw_only=True)
 
     _default_integrator: ClassVar[str] = DEFAULT_INTEGRATOR
     _saved_as: ClassVar[str]
@@ -53,7 +58,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file for `cuefusion.load`. An existing file is replaced only by a whole new one."""
         check_is_fitted(self)
-        parameters = self.get_params(deep=False) | {"n_jobs": None}
+        parameters = {
+            name: value for name, value in self.get_params(deep=False).items() if name not in _OF_THIS_MACHINE
+        }
         parameters["branches"] = None if self.branches is None else as_nodes(self.branches)
         if not isinstance(self.random_state, int):
             parameters["random_state"] = None
@@ -99,7 +106,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _working(self) -> AbstractContextManager[None]:
         """The context for any heavy work."""
-        return using_threads(self.n_jobs)
+        return executing(self.n_jobs, self.memory, self.cache, self.scheduler)
 
     def _components(self, strict: bool = False) -> dict[str, Any]:
         try:

@@ -1,125 +1,109 @@
-"""Runs cues over samples: each image is decoded once, for all the cues, and dropped as soon as they are done."""
+"""Spreads extraction over threads or a cluster, by way of the feature cache if there is one."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-import attrs
-import numpy as np
-from scipy import sparse
-
 from cuefusion import progress
-from cuefusion.arrays import Array, Batch, blocks, concatenate, length, stored_values, take
-from cuefusion.components.cue import Cue
-from cuefusion.data.image import Image
-from cuefusion.data.layouts import ListLayout
+from cuefusion.arrays import Array, Batch, blocks, length, take
+from cuefusion.cluster import cluster_map, on_cluster
+from cuefusion.data.image import Masked
+from cuefusion.data.layouts import Layout, ListLayout
 from cuefusion.data.sources import Source
-from cuefusion.errors import CuefusionError, DataError, PluginError
+from cuefusion.errors import DataError
+from cuefusion.execution import execution
+from cuefusion.feature_cache import FeatureCache, content_key, cue_key
+from cuefusion.graph.jobs import Block, Extracted, Job, decoded_side, run_jobs
 from cuefusion.threads import parallel_map
 
-_PIXELS_IN_HAND = 8_000_000
 _TABLE_ROWS_AT_ONCE = 4096
-
-
-@attrs.frozen
-class Job:
-    """One stateless extraction. With `encoders`, which are fitted copies of `cue`, only their encodings are kept."""
-
-    cue: Cue
-    encoders: tuple[Cue, ...] = ()
-
-
-@attrs.frozen
-class Extracted:
-    batches: list[Batch]
-    """The extraction, or one encoding for each encoder."""
-    seconds: float
+_BLOCKS_IN_A_TASK = 16
 
 
 def extract(source: Source, rows: Array, jobs: Sequence[Job]) -> list[Extracted]:
     """Do every job on the given rows, in one pass over the samples."""
-    cues = [job.cue for job in jobs]
-    is_list = isinstance(source.layout, ListLayout)
-    unreadable: dict[int, str] = {}
+    samples = take(source.data, rows)
+    with progress.stage("Extracting cues", len(rows)) as advance:
+        if on_cluster() and isinstance(source.layout, ListLayout):
+            done = _on_workers(jobs, source.layout, samples, advance)
+        else:
+            done = _on_threads(jobs, source.layout, samples, advance)
+    if done.unreadable:
+        lines = [f"  {source.name_of(rows[position])}: {reason}" for position, reason in done.unreadable.items()]
+        raise DataError("\n".join([f"{len(lines)} of the images cannot be read:", *lines]))
+    return done.extracted
 
-    def run(block: slice) -> list[list[Extracted]]:
-        done = []
-        for some_rows, images in _decoded(source, rows[block], cues, unreadable):
-            # After one failure the only work left is to find the others.
-            if not unreadable:
-                done.append([_do(job, source, some_rows, images) for job in jobs])
-        advance(block.stop - block.start)
+
+def _runs(count: int, size: int) -> list[slice]:
+    # Runs of one fixed size put each sample in the same batch here and on a cluster.
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _on_threads(jobs: Sequence[Job], layout: Layout, samples: Batch, advance: progress.Advance | None = None) -> Block:
+    run: Callable[[Batch], Block] = partial(run_jobs, jobs, layout, side=decoded_side(jobs))
+    if not isinstance(layout, ListLayout):
+        pieces = blocks(length(samples), _TABLE_ROWS_AT_ONCE)
+    else:
+        pieces = _runs(len(samples), max(job.cue.batch_size for job in jobs))
+        if (folder := execution().cache) is not None:
+            run = _CachedJobs(jobs, layout, FeatureCache(folder))
+
+    def run_piece(piece: slice) -> Block:
+        done = run(take(samples, piece))
+        if advance:
+            advance(piece.stop - piece.start)
         return done
 
-    size = max(cue.batch_size for cue in cues) if is_list else _TABLE_ROWS_AT_ONCE
-    with progress.stage("Extracting cues", len(rows)) as advance:
-        pieces = [piece for done in parallel_map(run, blocks(len(rows), size)) for piece in done]
-    if unreadable:
-        lines = [f"  {source.name_of(row)}: {reason}" for row, reason in sorted(unreadable.items())]
-        raise DataError("\n".join([f"{len(lines)} of the images cannot be read:", *lines]))
-    return [
-        Extracted(
-            [concatenate(batches) for batches in zip(*(part.batches for part in parts), strict=True)],
-            sum(part.seconds for part in parts),
-        )
-        for parts in zip(*pieces, strict=True)
-    ]
+    return Block.joined(parallel_map(run_piece, pieces), [piece.start for piece in pieces])
 
 
-def _decoded(
-    source: Source, rows: Array, cues: Sequence[Cue], unreadable: dict[int, str]
-) -> Iterator[tuple[Array, list[Image]]]:
-    """The rows in runs whose images fit in memory together. There are no images if no cue takes them."""
-    sides = [cue.max_side for cue in cues if cue.takes == "image"]
-    if not sides or not isinstance(source.layout, ListLayout):
-        yield rows, []
-        return
-    max_side = None if None in sides else max(filter(None, sides))
-    images, pixels, start = [], 0, 0
-    for end, row in enumerate(rows.tolist(), 1):
-        try:
-            images.append(source.layout.image(source.data[row], max_side))
-            pixels += images[-1].shape[0] * images[-1].shape[1]
-        except DataError as error:
-            unreadable[row] = str(error)
-        if pixels > _PIXELS_IN_HAND or end == len(rows):
-            yield rows[start:end], images
-            images, pixels, start = [], 0, end
+def _on_workers(jobs: Sequence[Job], layout: ListLayout, samples: list[Any], advance: progress.Advance) -> Block:
+    if layout.kind == "images":
+        samples = [_from_any_folder(sample) for sample in samples]
+    pieces, done = _runs(len(samples), _BLOCKS_IN_A_TASK * max(job.cue.batch_size for job in jobs)), []
+    results = cluster_map(partial(_on_threads, jobs, layout), (samples[piece] for piece in pieces))
+    for piece, block in zip(pieces, results, strict=True):
+        done.append(block)
+        advance(piece.stop - piece.start)
+    return Block.joined(done, [piece.start for piece in pieces])
 
 
-def _do(job: Job, source: Source, rows: Array, images: list[Image]) -> Extracted:
-    cue, start = job.cue, time.thread_time()
-    samples = [image.within(cue.max_side) for image in images] if cue.takes == "image" else take(source.data, rows)
-    extracted = _guarded(cue, cue.extract_batch, samples)
-    batches = [encode(encoder, extracted) for encoder in job.encoders] or [extracted]
-    return Extracted(batches, time.thread_time() - start)
+def _from_any_folder(sample: Any) -> Any:
+    if isinstance(sample, Masked):
+        return Masked(_from_any_folder(sample.image), _from_any_folder(sample.mask))
+    return str(Path(sample).absolute()) if isinstance(sample, str | PathLike) and Path(sample).is_file() else sample
 
 
-def encode(cue: Cue, extracted: Batch) -> Batch:
-    """A fitted cue's features, checked against what it declares."""
-    features = _guarded(cue, cue.encode, extracted)
-    if cue.gives not in ("vector", "histogram"):
-        return features
-    if not sparse.issparse(features):
-        shapes = {np.shape(row) for row in features} if isinstance(features, list) else {features.shape[1:]}
-        if len(shapes) > 1 or len(next(iter(shapes))) != 1:
-            raise PluginError(
-                f"The cue {cue} must give 1-D arrays of one length, but gave shapes {sorted(shapes)[:3]}."
-            )
-        features = np.asarray(features)
-    if not np.isfinite(stored_values(features)).all():
-        raise PluginError(f"The cue {cue} gave NaN or infinity.")
-    return features
+class _CachedJobs:
+    """Runs only the jobs whose results the cache lacks for some sample of the block, and stores what they give."""
 
+    def __init__(self, jobs: Sequence[Job], layout: ListLayout, cache: FeatureCache) -> None:
+        self.jobs, self.layout, self.cache, self.side = jobs, layout, cache, decoded_side(jobs)
+        self.keys: dict[Job, list[bytes]] = {}
+        for job in jobs:
+            # A bulky extraction is worth keeping only once it is encoded.
+            if job.cue.takes == "image" and (job.encoders or job.cue.fit_size is None):
+                keys = [cue_key(cue, layout, self.side) for cue in job.encoders or [job.cue]]
+                if None not in keys:
+                    self.keys[job] = list(filter(None, keys))
 
-def _guarded(cue: Cue, method: Callable[[Batch], Any], batch: Batch) -> Batch:
-    try:
-        result = method(batch)
-        count = length(result)
-    except CuefusionError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise PluginError(f"The cue {cue} failed: {type(error).__name__}: {error}") from error
-    if count != length(batch):
-        raise PluginError(f"The cue {cue} gave {count} results for {length(batch)} samples.")
-    return result
+    def __call__(self, samples: list[Any]) -> Block:
+        contents = list(filter(None, (content_key(sample, self.layout) for sample in samples if self.keys)))
+        keys = self.keys if len(contents) == len(samples) else {}
+        done = {job: found for job in keys if (found := self._read(job, contents))}
+        if pending := [job for job in self.jobs if job not in done]:
+            if (fresh := run_jobs(pending, self.layout, samples, self.side)).unreadable:
+                return fresh
+            for job, extracted in zip(pending, fresh.extracted, strict=True):
+                done[job] = extracted
+                for key, batch in zip(keys.get(job, ()), extracted.batches, strict=False):
+                    self.cache.write(key, contents, batch, extracted.seconds / len(extracted.batches))
+        return Block([done[job] for job in self.jobs], {})
+
+    def _read(self, job: Job, contents: list[bytes]) -> Extracted | None:
+        found = list(filter(None, (self.cache.read(key, contents) for key in self.keys[job])))
+        if len(found) < len(self.keys[job]):
+            return None
+        return Extracted([batch for batch, _ in found], sum(seconds for _, seconds in found))

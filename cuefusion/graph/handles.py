@@ -2,92 +2,35 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
 
 from cuefusion import progress
 from cuefusion.arrays import Array
-from cuefusion.components.component import fingerprint
-from cuefusion.components.cue import Cue
+from cuefusion.cluster import cluster_map, on_cluster
+from cuefusion.components.faults import blaming
 from cuefusion.components.integrator import Integrator, Predictor, Trained
 from cuefusion.components.kernel import Kernel
-from cuefusion.data.layouts import Input
 from cuefusion.errors import DataError, GraphError, PluginError
 from cuefusion.graph.branch import Branch, Fusion
+from cuefusion.graph.fits import Fits, Once
+from cuefusion.graph.landmarks import check_scalable
 from cuefusion.graph.probes import Bundle, Clipped, Comparisons, Features, PairwiseProbe, Probe
 from cuefusion.graph.reference import Reference
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.task import Task
 from cuefusion.graph.training import Evidence, Trial, best_trial
 
-Value = TypeVar("Value")
-
-
-class _Once:
-    """Values that are each computed once, even when several threads ask together."""
-
-    def __init__(self) -> None:
-        self.values: dict[Hashable, Any] = {}
-        self.locks: dict[Hashable, threading.Lock] = {}
-
-    def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        with self.locks.setdefault(key, threading.Lock()):
-            if key not in self.values:
-                self.values[key] = compute()
-            return self.values[key]
-
-
-class Fits:
-    """The fitted cues and references of one training set, shared by the branches that have them in common.
-
-    A fit that reads no labels is done once, on the whole set. One that does is redone for each task.
-    """
-
-    def __init__(self, task: Task) -> None:
-        self.task = task
-        self._once = _Once()
-
-    def features(self, input: Input, cue: Cue, task: Task) -> Features:
-        usable = self._usable(input, cue, task)
-        return self._once((input, fingerprint(cue), usable.key), lambda: _fit_cue(Features(input, cue), usable))
-
-    def reference(self, input: Input, cue: Cue, kernel: Kernel, task: Task) -> tuple[Reference, Sequence[Kernel]]:
-        """The training samples to compare with, and the kernel at each width that suits them."""
-        features, samples = self.features(input, cue, task), self._usable(input, cue, task).samples
-
-        def build() -> tuple[Reference, Sequence[Kernel]]:
-            reference = Reference.of(features, kernel, samples)
-            return reference, kernel.widths(samples.compared(reference))
-
-        return self._once((features, fingerprint(kernel)), build)
-
-    def _usable(self, input: Input, cue: Cue, task: Task) -> Task:
-        task = task if cue.reads_labels else self.task
-        return task.take(task.samples.present(input))
-
-
-def _fit_cue(unfitted: Features, task: Task) -> Features:
-    cue = unfitted.cue
-    if type(cue).fit is Cue.fit:
-        return unfitted
-    if cue.fit_size is not None and len(task) > cue.fit_size:
-        task = task.take(np.sort(np.random.default_rng(task.seed).choice(len(task), cue.fit_size, replace=False)))
-    fitted = cue.fit(task.samples.extraction(unfitted), task.labels if cue.reads_labels else None, task.seed)
-    if not isinstance(fitted, Cue):
-        raise PluginError(f"The cue {cue} must return a fitted copy from fit, such as attrs.evolve(self, ...).")
-    return Features(unfitted.input, fitted)
-
 
 class Handle:
     """A branch or a nested fusion, during training. Every method takes any subset or regrouping of the task."""
 
     def __init__(self, name: str, node: Branch | Fusion, fits: Fits) -> None:
-        self.name, self.node, self._fits, self._once = name, node, fits, _Once()
+        self.name, self.node, self._fits, self._once = name, node, fits, Once()
 
     def present(self, samples: Samples) -> Array:
         """Which samples have its cue."""
@@ -97,7 +40,7 @@ class Handle:
     def cost(self) -> float:
         """Measured seconds of extraction for each sample."""
         samples = self._fits.task.samples
-        return sum(samples.cost(leaf.input, cue) for _, leaf in self.node.leaves() for cue in _cues_of(leaf))
+        return sum(samples.cost(leaf.input, cue) for _, leaf in self.node.leaves() for cue in leaf.cues)
 
     def train(self, task: Task, retune: bool = False) -> Trained[Predictor]:
         """Fit on `task`, with settings chosen once on the whole training set, or with `retune` on `task` itself."""
@@ -136,8 +79,11 @@ class FusionHandle(Handle):
         return self._once(task.key, lambda: self._train(task))
 
     def _train(self, task: Task) -> Trained[Integrator]:
+        if task.landmarks is not None:
+            check_scalable(self.node, len(task))
         present = self.present(task.samples)
-        trained = self.node.integrator.fit(self.branches, task.take(present))
+        with blaming(self.node.integrator):
+            trained = self.node.integrator.fit(self.branches, task.take(present))
         if trained.held_out.shape != (expected := (int(present.sum()), task.n_classes)):
             raise PluginError(
                 f"The integrator {self.node.integrator} gave margins of shape {trained.held_out.shape}, not {expected}."
@@ -150,17 +96,9 @@ class FusionHandle(Handle):
         """The features to extract before training. Cues that are encoded in passing are fitted to get them."""
         task = self._fits.task
         for path, leaf in self.node.leaves():
-            if len(np.unique(task.labels[leaf.present(task.samples)])) < 2:
+            if len(np.unique(task.labels[leaf.present(task.samples)])) < task.fewest_classes:
                 raise DataError(f"The branch {'.'.join(path)!r} has training samples of fewer than two classes.")
-        return [
-            Features(leaf.input, cue) if cue.fit_size is None else self._fits.features(leaf.input, cue, task)
-            for _, leaf in self.node.leaves()
-            for cue in _cues_of(leaf)
-        ]
-
-
-def _cues_of(branch: Branch) -> list[Cue]:
-    return [*branch.cue.candidates(), *branch.learner.extra_cues]
+        return self._fits.first_needs(self.node)
 
 
 @attrs.frozen(eq=False)
@@ -184,22 +122,23 @@ class _Setting:
 
     def widths(self) -> list[Evidence[PairwiseProbe]]:
         shared = not self.branch.cue.reads_labels and self.branch.effective_kernel.definite
-        _, kernels = self._reference(self.fits.task)
+        _, kernels = self.reference(self.fits.task)
         return [Evidence(partial(self._comparisons, width), shared) for width in range(len(kernels))]
 
-    def best_trial(self, task: Task) -> Trial[Any]:
+    def evidence(self) -> Sequence[Evidence[Any]]:
+        """What the branch's own learner reads."""
         reads = self.branch.learner.reads
-        evidence = (
-            self.widths() if reads == "kernel" else [self.distances() if reads == "distance" else self.features()]
-        )
-        return best_trial(self.branch.learner, evidence, task)
+        return self.widths() if reads == "kernel" else [self.distances() if reads == "distance" else self.features()]
 
-    def _reference(self, task: Task) -> tuple[Reference, Sequence[Kernel]]:
+    def best_trial(self, task: Task) -> Trial[Any]:
+        return best_trial(self.branch.learner, self.evidence(), task)
+
+    def reference(self, task: Task) -> tuple[Reference, Sequence[Kernel]]:
         return self.fits.reference(self.branch.input, self.branch.cue, self.branch.effective_kernel, task)
 
     def _comparisons(self, width: int | None, task: Task) -> PairwiseProbe:
-        reference, kernels = self._reference(task)
-        columns = task.samples.take(self.branch.present(task.samples))
+        reference, kernels = self.reference(task)
+        columns = task.columns.take(self.branch.present(task.columns))
         kernel = None if width is None else kernels[width]
         probe = Comparisons(reference, columns.rows, kernel)
         return probe if kernel is None or kernel.definite or not len(columns) else Clipped.of(probe, columns)
@@ -247,12 +186,29 @@ class BranchHandle(Handle):
         return self._settings[0] if len(self._settings) == 1 else self._tuned()[0]
 
     def _tuned(self) -> tuple[_Setting, Trial[Any]]:
-        def search() -> tuple[_Setting, Trial[Any]]:
-            trials = []
-            with progress.stage(f"Cross-validating {self.name}", len(self._settings)) as advance:
-                for setting in self._settings:
-                    trials.append((setting, setting.best_trial(self._fits.task)))
-                    advance(1)
-            return min(trials, key=lambda pair: pair[1].loss)
+        return self._once("tuned", self._search_on_worker if on_cluster() else self._search)
 
-        return self._once("tuned", search)
+    def _search(self) -> tuple[_Setting, Trial[Any]]:
+        trials = []
+        with progress.stage(f"Cross-validating {self.name}", len(self._settings)) as advance:
+            for setting in self._settings:
+                trials.append((setting, setting.best_trial(self._fits.task)))
+                advance(1)
+        return min(trials, key=lambda pair: pair[1].loss)
+
+    def _search_on_worker(self) -> tuple[_Setting, Trial[Any]]:
+        portable = BranchHandle(self.name, self.node, self._fits.narrowed(self.node))
+        with progress.stage(f"Cross-validating {self.name}", 1):
+            [(position, trial, references)] = cluster_map(BranchHandle._search_for_client, [portable])
+        for reference, widths in references:
+            self._fits.adopt(reference, widths)
+        setting = self._settings[position]
+        return setting, attrs.evolve(trial, evidence=setting.evidence()[trial.position])
+
+    def _search_for_client(self) -> tuple[int, Trial[Any], list[tuple[Reference, Sequence[Kernel]]]]:
+        """The search's result without its matrices, and the references that the client need not compute again."""
+        setting, trial = self._search()
+        machine = trial.finish(self._fits.task).predictor
+        shared = self.node.learner.reads != "features" and not setting.branch.cue.reads_labels
+        references = [setting.reference(self._fits.task)] if shared else []
+        return self._settings.index(setting), attrs.evolve(trial, evidence=None, machine=machine), references  # type: ignore[arg-type]

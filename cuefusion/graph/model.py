@@ -18,9 +18,11 @@ from cuefusion.errors import DataError, PluginError, listing
 from cuefusion.graph.branch import Fusion
 from cuefusion.graph.calibration import Calibration
 from cuefusion.graph.checks import check_missing
-from cuefusion.graph.handles import Fits, FusionHandle
+from cuefusion.graph.fits import Fits
+from cuefusion.graph.handles import FusionHandle
 from cuefusion.graph.probes import Comparisons, Features
-from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.samples import Samples
+from cuefusion.graph.store import Store
 from cuefusion.graph.task import Task
 from cuefusion.graph.walk import find_all
 from cuefusion.threads import parallel_map
@@ -58,6 +60,8 @@ class Model:
     integrator: Integrator
     calibration: Calibration
     held_out: HeldOut
+    n_landmarks: int | None
+    """None if training took the exact path."""
 
     @classmethod
     def train(cls, graph: Fusion, layouts: dict[Input, Layout], classes: Array, task: Task) -> Model:
@@ -75,7 +79,8 @@ class Model:
         calibration = Calibration.fit(trained.held_out, coverage, task)
         probabilities = calibration.probabilities(np.nan_to_num(trained.held_out, nan=-1e6), coverage)
         held_out = HeldOut(probabilities.max(axis=1).astype(np.float32), probabilities.argmax(axis=1) == task.labels)
-        return cls(handle.node, layouts, classes, trained.predictor, calibration, held_out)
+        n_landmarks = None if task.landmarks is None else len(task.columns)
+        return cls(handle.node, layouts, classes, trained.predictor, calibration, held_out, n_landmarks)
 
     @property
     def weights(self) -> dict[str, float]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import attrs
+from sklearn.base import clone
 
 from cuefusion.components.component import Component, settings
 from cuefusion.errors import GraphError, suggestion
@@ -18,6 +19,8 @@ def nested_parameters(value: object, prefix: str) -> Iterator[tuple[str, Any]]:
 
 def with_parameter(value: Any, path: str, new: object) -> Any:
     """A copy of `value` in which the parameter at `path` is `new`."""
+    if hasattr(value, "get_params"):
+        return clone(value).set_params(**{path: new})
     name, _, rest = path.partition("__")
     if name not in (children := _children(value)):
         raise GraphError(f"Invalid parameter {name!r} for {value}. {suggestion(name, children)}")
@@ -28,6 +31,8 @@ def with_parameter(value: Any, path: str, new: object) -> Any:
 
 
 def _children(value: object) -> dict[str, Any]:
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return value.get_params(deep=False)
     if isinstance(value, Fusion):
         return {**value.branches, "integrator": value.integrator}
     if isinstance(value, Branch):

@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefusion.arrays import Array, Batch
 from cuefusion.components.cue import Cue
+from cuefusion.components.faults import blaming
 from cuefusion.components.kernel import Kernel
 from cuefusion.data.layouts import Input
 from cuefusion.graph.reference import Reference
@@ -76,7 +77,10 @@ class Comparisons:
         compared = samples.compared(self.reference)
         if len(self.rows) < len(self.reference.rows):
             compared = compared.take(np.searchsorted(self.reference.rows, self.rows), axis=1)
-        return compared if self.kernel is None else self.kernel.similarity(compared)
+        if self.kernel is None:
+            return compared
+        with blaming(self.kernel):
+            return self.kernel.similarity(compared)
 
     def keep(self, columns: Array) -> Self:
         return attrs.evolve(self, rows=self.rows[columns])

@@ -13,13 +13,15 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from cuefusion.arrays import Array
 from cuefusion.data.layouts import Input, Layout, learn_layout
-from cuefusion.data.sources import as_views, read_sources, view_title
+from cuefusion.data.sources import Source, as_views, read_sources, view_title
 from cuefusion.data.views import Views
 from cuefusion.errors import DataError, GraphError, listing
-from cuefusion.graph.branch import Fusion
+from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_graph, check_inputs, check_missing
+from cuefusion.graph.fits import with_landmarks_if_needed
 from cuefusion.graph.folds import assign_folds
-from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.samples import Samples
+from cuefusion.graph.store import Store
 from cuefusion.graph.task import Task
 
 
@@ -64,7 +66,8 @@ class Problem:
             raise DataError(f"Every class has only one {unit}, so none can be held out to weigh the cues.")
         weights = self._weights(class_weight)
         folds = assign_folds(self.labels, groups, cv, seed)
-        return Task(self.samples, self.labels, tuple(self.classes.tolist()), weights, folds, groups, seed)
+        task = Task(self.samples, self.labels, tuple(self.classes.tolist()), weights, folds, groups, seed)
+        return with_landmarks_if_needed(task, self.graph)
 
     def _weights(self, class_weight: Any) -> Array:
         if isinstance(class_weight, dict):
@@ -87,11 +90,20 @@ def connect(graph: Fusion, views: Views) -> tuple[Fusion, dict[Input, Layout], S
     inputs = dict.fromkeys(branch.input for _, branch in graph.leaves())
     if absent := [input.view for input in inputs if views[input.view] is None]:
         raise DataError(f"No training sample has the view {listing(absent)}.")
-    layouts = {input: learn_layout(views[input.view], input.columns, view_title(input.view)) for input in inputs}
+    layouts = {
+        input: learn_layout(views[input.view], input.columns, view_title(input.view), views.value_range)
+        for input in inputs
+    }
+    sources = read_sources(views, layouts)
+    graph = graph.with_leaves(lambda branch: _suited(branch, sources[branch.input]))
     check_inputs(graph, layouts)
-    samples = Samples(Store(read_sources(views, layouts)), np.arange(len(views)))
+    samples = Samples(Store(sources), np.arange(len(views)))
     check_missing(graph, samples)
     return graph, layouts, samples
+
+
+def _suited(branch: Branch, source: Source) -> Branch:
+    return attrs.evolve(branch, cue=branch.cue.suited_to(source.data[int(source.present.argmax())]))
 
 
 def numbered_groups(groups: Any, count: int) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -10,8 +9,9 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array, Batch, blocks, length, take
+from cuefusion.components.faults import blaming
 from cuefusion.components.kernel import Kernel
-from cuefusion.errors import CuefusionError, DataError, PluginError
+from cuefusion.errors import DataError, PluginError
 from cuefusion.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Reference:
 
         def fill(tile: tuple[slice, tuple[slice, Any]]) -> None:
             rows, (columns, prepared) = tile
-            values = self._guarded(self.kernel.compare, take(batch, rows), prepared)
+            values = self.kernel.compare(take(batch, rows), prepared)
             if np.shape(values) != (expected := compared[rows, columns].shape):
                 raise PluginError(f"The kernel {self.kernel} gave shape {np.shape(values)}, not {expected}.")
             compared[rows, columns] = values
@@ -67,22 +67,15 @@ class Reference:
             if symmetric and rows != columns:
                 compared[columns, rows] = compared[rows, columns].T
 
-        tiles = [(rows, tile) for tile in self._tiles() for rows in blocks(len(compared), _TILE)]
-        parallel_map(fill, [(rows, tile) for rows, tile in tiles if not symmetric or rows.start <= tile[0].start])
+        with blaming(self.kernel):
+            tiles = [(rows, tile) for tile in self._tiles() for rows in blocks(len(compared), _TILE)]
+            parallel_map(fill, [(rows, tile) for rows, tile in tiles if not symmetric or rows.start <= tile[0].start])
         return compared
 
     def _tiles(self) -> list[tuple[slice, Any]]:
         if self not in _prepared_tiles:
             _prepared_tiles[self] = parallel_map(
-                lambda columns: (columns, self._guarded(self.kernel.prepare, take(self.batch, columns))),
+                lambda columns: (columns, self.kernel.prepare(take(self.batch, columns))),
                 blocks(len(self.rows), _TILE),
             )
         return _prepared_tiles[self]
-
-    def _guarded(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return method(*arguments)
-        except CuefusionError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise PluginError(f"The kernel {self.kernel} failed: {type(error).__name__}: {error}") from error

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import attrs
-import numpy as np
 
 from cuefusion.arrays import Array, Batch, blocks, concatenate, take
 from cuefusion.components.component import fingerprint
 from cuefusion.components.cue import Cue
 from cuefusion.data.layouts import Input
-from cuefusion.data.sources import Source
-from cuefusion.graph.extraction import Job, encode, extract
+from cuefusion.graph.extraction import extract
+from cuefusion.graph.jobs import Job, encode
+from cuefusion.graph.store import Kept, Store
 from cuefusion.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -25,49 +24,6 @@ if TYPE_CHECKING:
 _ROWS_ENCODED_AT_ONCE = 1024
 
 
-class _Kept:
-    """Batches already computed for sets of rows. Any subset of one of them is served from it."""
-
-    def __init__(self) -> None:
-        self.pieces: list[tuple[Array, Batch]] = []
-
-    def add(self, rows: Array, batch: Batch) -> Batch:
-        self.pieces.append((rows, batch))
-        return batch
-
-    def covers(self, rows: Array) -> bool:
-        return self._locate(rows) is not None
-
-    def get(self, rows: Array) -> Batch | None:
-        if (found := self._locate(rows)) is None:
-            return None
-        batch, positions = found
-        return batch if positions is None else take(batch, positions)
-
-    def _locate(self, rows: Array) -> tuple[Batch, Array | None] | None:
-        for known, batch in self.pieces:
-            positions = np.searchsorted(known, rows).clip(max=len(known) - 1)
-            if np.array_equal(known[positions], rows):
-                return batch, None if len(rows) == len(known) else positions
-        return None
-
-
-class Store:
-    """The data, and what has been computed from it. What a fitted value gave is dropped with that value."""
-
-    def __init__(self, sources: Mapping[Input, Source]) -> None:
-        self.sources = sources
-        self.extractions: dict[Hashable, _Kept] = {}
-        self.derived: WeakKeyDictionary[Features | Reference, _Kept] = WeakKeyDictionary()
-        self.seconds_per_sample: dict[Hashable, float] = {}
-
-    def extraction_of(self, input: Input, cue: Cue) -> _Kept:
-        return self.extractions.setdefault((input, fingerprint(cue)), _Kept())
-
-    def derived_from(self, fitted: Features | Reference) -> _Kept:
-        return self.derived.setdefault(fitted, _Kept())
-
-
 @attrs.frozen(eq=False)
 class Samples:
     """What predictors are applied to. Nothing is computed until it is asked for, and nothing twice."""
@@ -75,20 +31,21 @@ class Samples:
     store: Store
     rows: Array
     """Ascending positions in the data."""
+    keeps_comparisons: bool = True
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, rows: Array | slice) -> Samples:
         """Some of these samples, given as a mask or as ascending positions."""
-        return Samples(self.store, self.rows[rows])
+        return type(self)(self.store, self.rows[rows], self.keeps_comparisons)
 
     def present(self, input: Input) -> Array:
         return self.store.sources[input].present[self.rows]
 
     def cost(self, input: Input, cue: Cue) -> float:
         """Measured seconds of extraction for each sample, or 0 if there has been none."""
-        return self.store.seconds_per_sample.get((input, fingerprint(cue)), 0.0)
+        return self.store.extraction_of(input, cue).seconds_per_sample
 
     def fetch(self, wanted: Iterable[Features]) -> None:
         """Extract whatever these features still need, in one pass over each input."""
@@ -103,15 +60,15 @@ class Samples:
                 Job(group[0].cue, tuple(features.cue for features in group if features.cue.fit_size is not None))
                 for group in sharing.values()
             ]
-            for (key, group), done in zip(sharing.items(), extract(self.store.sources[input], rows, jobs), strict=True):
-                self.store.seconds_per_sample[input, key] = done.seconds / len(rows)
+            for group, done in zip(sharing.values(), extract(self.store.sources[input], rows, jobs), strict=True):
+                self.store.extraction_of(input, group[0].cue).seconds_per_sample = done.seconds / len(rows)
                 for features, batch in zip(group, done.batches, strict=False):
                     self._destination(features).add(rows, batch)
 
-    def _destination(self, features: Features) -> _Kept:
+    def _destination(self, features: Features) -> Kept:
         if features.cue.fit_size is not None:
             return self.store.derived_from(features)
-        return self.store.extraction_of(features.input, features.cue)
+        return self.store.extraction_of(features.input, features.cue).kept
 
     def extraction(self, features: Features) -> Batch:
         """The stateless extraction behind `features`. Every sample must have its input, here and below."""
@@ -137,4 +94,5 @@ class Samples:
         kept = self.store.derived_from(reference)
         if (matrix := kept.get(self.rows)) is not None:
             return matrix
-        return kept.add(self.rows, reference.compare(self.features(reference.features)))
+        matrix = reference.compare(self.features(reference.features))
+        return kept.add(self.rows, matrix) if self.keeps_comparisons else matrix

@@ -11,6 +11,7 @@ import numpy as np
 from cuefusion.arrays import Array
 
 if TYPE_CHECKING:
+    from cuefusion.graph.landmarks import Landmarks
     from cuefusion.graph.samples import Samples
 
 
@@ -28,6 +29,8 @@ class Task:
     groups: Array
     """Equal for samples that belong together. Where the user gave none, each sample is its own group."""
     seed: int
+    landmarks: Landmarks | None = None
+    """Set where Gram matrices would not fit in memory. Pairwise probes then have a column for each landmark."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -35,6 +38,16 @@ class Task:
     @property
     def n_classes(self) -> int:
         return len(self.classes)
+
+    @property
+    def fewest_classes(self) -> int:
+        """How many classes a fit must see: two, unless the task is to describe one."""
+        return min(self.n_classes, 2)
+
+    @property
+    def columns(self) -> Samples:
+        """What pairwise probes compare with: the task's own samples, or its landmarks."""
+        return self.samples if self.landmarks is None else self.landmarks.samples
 
     @property
     def key(self) -> Hashable:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar, cast
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Generic, TypeVar, cast
 
 import attrs
 import numpy as np
 
-from cuefusion.arrays import Array
+from cuefusion.arrays import Array, blocks
+from cuefusion.components.faults import blaming, fitted_copy
 from cuefusion.components.integrator import Predictor, Trained
 from cuefusion.components.learner import BaseLearner, checked_margins
 from cuefusion.graph.calibration import calibrated_loss
@@ -21,6 +24,9 @@ SomeProbe = TypeVar("SomeProbe", bound=Probe, covariant=True)
 
 # A width must cut the loss by this share to be worth another step.
 _WORTHWHILE_GAIN = 0.02
+_MOST_SAMPLES_SEARCHED = 6000
+
+_large_matrices = threading.BoundedSemaphore(2)
 
 
 @attrs.frozen(eq=False)
@@ -59,31 +65,44 @@ class Trial(Generic[SomeProbe]):
     evidence: Evidence[SomeProbe]
     held_out: Array
     loss: float
+    machine: Machine[SomeProbe] | None = None
+    """The fit on the whole task, where it came with the cross-validation."""
+    position: int = 0
+    """Which of the widths that `best_trial` was given."""
 
     @classmethod
     def run(cls, learner: BaseLearner, evidence: Evidence[SomeProbe], task: Task) -> Trial[SomeProbe]:
-        if evidence.shared:
-            probe = evidence.fit(task)
-            present = probe.present(task.samples)
-            held_out = np.full((len(task), task.n_classes), np.nan)
-            if present.any():
-                usable = task.take(present)
-                held_out[present] = learner.held_out(probe(usable.samples), usable)
-        else:
+        machine = None
+        if not evidence.shared:
             held_out = cross_fit(lambda inner: fit_machine(learner, evidence, inner), task)
-        return cls(learner, evidence, held_out, calibrated_loss(held_out, task))
+        elif _is_low_rank(learner, task):
+            machine, held_out = _fit_low_rank(learner, evidence.fit(task), task)
+        else:
+            probe = evidence.fit(task)
+            held_out = np.full((len(task), task.n_classes), np.nan)
+            if (present := probe.present(task.samples)).any():
+                usable = task.take(present)
+                with _room_for(learner, usable), blaming(learner):
+                    held_out[present] = learner.held_out(probe(usable.samples), usable)
+        return cls(learner, evidence, held_out, calibrated_loss(held_out, task), machine)
 
     def finish(self, task: Task) -> Trained[Machine[SomeProbe]]:
         """Fit on the whole of the task that was cross-validated."""
-        return Trained(fit_machine(self.learner, self.evidence, task), self.held_out)
+        return Trained(self.machine or fit_machine(self.learner, self.evidence, task), self.held_out)
 
 
 def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task: Task) -> Trial[SomeProbe]:
     """Walk downhill from the middle of `widths`, then try the learner's other candidates there."""
     first, *others = learner.candidates()
+    if task.landmarks is not None and len(task) > _MOST_SAMPLES_SEARCHED and (others or len(widths) > 1):
+        some = np.sort(np.random.default_rng(task.seed).choice(len(task), _MOST_SAMPLES_SEARCHED, replace=False))
+        chosen = best_trial(learner, widths, task.take(some))
+        return attrs.evolve(Trial.run(chosen.learner, chosen.evidence, task), position=chosen.position)
+
     position = middle = len(widths) // 2
     best = Trial.run(first, widths[position], task)
-    for step in (1, -1):
+    # With one class there is no loss to compare.
+    for step in (1, -1) if task.n_classes > 1 else ():
         while 0 <= position + step < len(widths):
             trial = Trial.run(first, widths[position + step], task)
             if trial.loss >= best.loss * (1 - _WORTHWHILE_GAIN):
@@ -91,18 +110,20 @@ def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task
             best, position = trial, position + step
         if position != middle:
             break
-    return min([best, *(Trial.run(other, best.evidence, task) for other in others)], key=lambda trial: trial.loss)
+    best = min([best, *(Trial.run(other, best.evidence, task) for other in others)], key=lambda trial: trial.loss)
+    return attrs.evolve(best, position=position)
 
 
 def fit_machine(learner: BaseLearner, evidence: Evidence[SomeProbe], task: Task) -> Machine[SomeProbe]:
     probe = evidence.fit(task)
+    if _is_low_rank(learner, task):
+        return _fit_low_rank(learner, probe, attrs.evolve(task, folds=np.zeros_like(task.folds)))[0]
     usable, seen = task.take(probe.present(task.samples)).condensed()
-    if len(seen) < 2:
+    if len(seen) < task.fewest_classes:
         return Machine(probe, None, seen, task.n_classes)
-    fitted = learner.fit(probe(usable.samples), usable)
-    if fitted.support is not None:
-        probe = cast(SomeProbe, cast(PairwiseProbe, probe).keep(fitted.support))
-    return Machine(probe, fitted, seen, task.n_classes)
+    with _room_for(learner, usable), blaming(learner):
+        fitted = fitted_copy(learner, learner.fit(probe(usable.samples), usable))
+    return Machine(_on_support(probe, fitted), fitted, seen, task.n_classes)
 
 
 def cross_fit(fit: Callable[[Task], Predictor], task: Task) -> Array:
@@ -115,3 +136,30 @@ def cross_fit(fit: Callable[[Task], Predictor], task: Task) -> Array:
 
     parallel_map(hold_out, task.splits())
     return held_out
+
+
+def _is_low_rank(learner: BaseLearner, task: Task) -> bool:
+    return task.landmarks is not None and learner.reads != "features"
+
+
+def _fit_low_rank(learner: BaseLearner, probe: SomeProbe, task: Task) -> tuple[Machine[SomeProbe], Array]:
+    present, held_out = probe.present(task.samples), np.full((len(task), task.n_classes), np.nan)
+    usable, seen = task.take(present).condensed()
+    landmarks = task.columns.take(probe.present(task.columns))
+    if len(seen) < task.fewest_classes or not len(landmarks):
+        return Machine(probe, None, seen, task.n_classes), held_out
+    with _room_for(learner, usable), blaming(learner):
+        data = np.empty((len(usable), len(landmarks)), np.float32)
+        parallel_map(lambda rows: np.copyto(data[rows], probe(usable.samples.take(rows))), blocks(len(data), 512))
+        fitted, held_out[np.ix_(present, seen)] = learner.fit_low_rank(data, probe(landmarks), usable)
+    return Machine(_on_support(probe, fitted), fitted, seen, task.n_classes), held_out
+
+
+def _on_support(probe: SomeProbe, fitted: BaseLearner) -> SomeProbe:
+    return probe if fitted.support is None else cast(SomeProbe, cast(PairwiseProbe, probe).keep(fitted.support))
+
+
+def _room_for(learner: BaseLearner, task: Task) -> AbstractContextManager[Any]:
+    """Large matrices take turns, so that memory does not grow with the number of threads."""
+    is_large = learner.reads != "features" and len(task) * len(task.columns) > 25_000_000
+    return _large_matrices if is_large else nullcontext()

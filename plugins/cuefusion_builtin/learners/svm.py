@@ -6,14 +6,19 @@ from typing import Self
 import attrs
 import numpy as np
 
-from cuefusion.api import Array, BaseLearner, Task, learned, parallel_map
+from cuefusion.api import Array, BaseLearner, Task, blocks, learned, parallel_map
 from cuefusion_builtin.learners.smo import Solution, Solver
+from cuefusion_builtin.learners.squared_hinge import SquaredHingeSolver
 from cuefusion_builtin.validators import as_tuple, positive
+
+_CLASSES_AT_ONCE = 16
 
 
 @attrs.frozen
 class SVM(BaseLearner):
     """A soft-margin machine for each class against the rest. A margin is the raw decision value.
+
+    On the low-rank path the hinge loss is squared, which lets all classes and folds be solved together.
 
     Parameters
     ----------
@@ -66,9 +71,35 @@ class SVM(BaseLearner):
             hold_out,
             [(label, test) for label in _machines(task) for test, counts in splits if 0 < counts[label] < counts.sum()],
         )
-        if task.n_classes == 2:
-            margins[:, 0] = -margins[:, 1]
-        return margins
+        return _completed(margins)
+
+    def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[Self, Array]:
+        solver = SquaredHingeSolver(data, among_landmarks, self.C[0] * task.weights, self.tolerance)
+        tests, machines = [test for _, test in task.splits()], _machines(task)
+        margins, solutions = np.full((len(task), task.n_classes), np.nan), []
+        for some in blocks(len(machines), _CLASSES_AT_ONCE):
+            # For each class, a machine without each fold, and last the one on all samples.
+            signs = np.where(task.labels[:, None] == machines[some], np.float32(1), np.float32(-1))
+            targets = np.repeat(signs[:, None], len(tests) + 1, axis=1)
+            for fold, test in enumerate(tests):
+                targets[test, fold] = 0
+            coefficients, biases, values = solver.solve(targets.reshape(len(task), -1))
+            values = values.reshape(targets.shape)
+            values[:, (targets.max(axis=0) < 1) | (targets.min(axis=0) > -1)] = np.nan
+            for fold, test in enumerate(tests):
+                margins[np.ix_(test, machines[some])] = values[test, fold]
+            solutions.append(np.vstack([coefficients, biases])[:, -signs.shape[1] :])
+        solution = np.hstack(solutions).astype(np.float64)
+        fitted = attrs.evolve(
+            self, support_=np.arange(data.shape[1]), coefficients_=solution[:-1], biases_=solution[-1]
+        )
+        return fitted, _completed(margins)
+
+
+def _completed(margins: Array) -> Array:
+    if margins.shape[1] == 2:
+        margins[:, 0] = -margins[:, 1]
+    return margins
 
 
 def _machines(task: Task) -> range:

@@ -1,0 +1,127 @@
+"""Runs cues over one block of samples. Each image is decoded once, for all the cues, and dropped when they are done."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from cuefusion.arrays import Batch, concatenate, length, stored_values
+from cuefusion.components.cue import Cue
+from cuefusion.components.faults import blaming
+from cuefusion.data.image import Image
+from cuefusion.data.layouts import Layout, ListLayout
+from cuefusion.errors import DataError, PluginError
+
+_PIXELS_IN_HAND = 8_000_000
+
+
+@attrs.frozen(eq=False)
+class Job:
+    """One stateless extraction. With `encoders`, which are fitted copies of `cue`, only their encodings are kept."""
+
+    cue: Cue
+    encoders: tuple[Cue, ...] = ()
+
+    def run(self, samples: Batch) -> Extracted:
+        start = time.thread_time()
+        extracted = _one_for_each(self.cue, self.cue.extract_batch, samples)
+        batches = [encode(encoder, extracted) for encoder in self.encoders] or [extracted]
+        return Extracted(batches, time.thread_time() - start)
+
+
+@attrs.frozen(eq=False)
+class Extracted:
+    batches: list[Batch]
+    """The extraction, or one encoding for each encoder."""
+    seconds: float
+
+    @classmethod
+    def joined(cls, parts: Sequence[Extracted]) -> Extracted:
+        batches = [concatenate(batches) for batches in zip(*(part.batches for part in parts), strict=True)]
+        return cls(batches, sum(part.seconds for part in parts))
+
+
+@attrs.frozen(eq=False)
+class Block:
+    """What each job gave for some samples or, if any could not be read, the reasons by position."""
+
+    extracted: list[Extracted]
+    unreadable: dict[int, str]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Block], starts: Sequence[int]) -> Block:
+        reasons = {
+            start + at: why for part, start in zip(parts, starts, strict=True) for at, why in part.unreadable.items()
+        }
+        if reasons or len(parts) == 1:
+            return cls([], reasons) if reasons else parts[0]
+        return cls([Extracted.joined(each) for each in zip(*(part.extracted for part in parts), strict=True)], {})
+
+
+def decoded_side(jobs: Sequence[Job]) -> int | None:
+    """The most pixels a side that any of these jobs needs."""
+    sides = [job.cue.max_side for job in jobs if job.cue.takes == "image"]
+    return None if None in sides else max(filter(None, sides), default=None)
+
+
+def run_jobs(jobs: Sequence[Job], layout: Layout, samples: Batch, side: int | None) -> Block:
+    if not isinstance(layout, ListLayout) or all(job.cue.takes != "image" for job in jobs):
+        return Block([job.run(samples) for job in jobs], {})
+    unreadable: dict[int, str] = {}
+    parts = []
+    for run, images in _decoded(layout, samples, side, unreadable):
+        if not unreadable:
+            given = [
+                [image.within(job.cue.max_side) for image in images] if job.cue.takes == "image" else run
+                for job in jobs
+            ]
+            parts.append([job.run(each) for job, each in zip(jobs, given, strict=True)])
+    return Block([] if unreadable else [Extracted.joined(each) for each in zip(*parts, strict=True)], unreadable)
+
+
+def _decoded(
+    layout: ListLayout, samples: list[Any], side: int | None, unreadable: dict[int, str]
+) -> Iterator[tuple[list[Any], list[Image]]]:
+    """The samples in runs whose images fit in memory together."""
+    images, pixels, start = [], 0, 0
+    for position, sample in enumerate(samples):
+        try:
+            images.append(layout.image(sample, side))
+            pixels += images[-1].shape[0] * images[-1].shape[1]
+        except DataError as error:
+            unreadable[position] = str(error)
+        if pixels > _PIXELS_IN_HAND or position + 1 == len(samples):
+            yield samples[start : position + 1], images
+            images, pixels, start = [], 0, position + 1
+
+
+def encode(cue: Cue, extracted: Batch) -> Batch:
+    """A fitted cue's features, checked against what it declares."""
+    features = _one_for_each(cue, cue.encode, extracted)
+    if cue.gives == "precomputed":
+        return features
+    if cue.gives in ("vector", "histogram") and not sparse.issparse(features):
+        shapes = {np.shape(row) for row in features} if isinstance(features, list) else {features.shape[1:]}
+        if len(shapes) > 1 or len(next(iter(shapes))) != 1:
+            raise PluginError(
+                f"The cue {cue} must give 1-D arrays of one length, but gave shapes {sorted(shapes)[:3]}."
+            )
+        features = np.asarray(features)
+    arrays = features if isinstance(features, list) else [stored_values(features)]
+    if not all(np.isfinite(array).all() for array in arrays if isinstance(array, np.ndarray)):
+        raise PluginError(f"The cue {cue} gave NaN or infinity.")
+    return features
+
+
+def _one_for_each(cue: Cue, method: Callable[[Batch], Any], batch: Batch) -> Batch:
+    with blaming(cue):
+        result = method(batch)
+        count = length(result)
+    if count != length(batch):
+        raise PluginError(f"The cue {cue} gave {count} results for {length(batch)} samples.")
+    return result
