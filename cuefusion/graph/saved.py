@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 
+from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model
 
 
@@ -13,4 +14,4 @@ class Saved:
 
     estimator: str
     parameters: dict[str, Any]
-    model: Model
+    model: Model | Detection

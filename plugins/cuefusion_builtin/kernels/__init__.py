@@ -10,6 +10,7 @@ ENTRIES = entries(
     ("rbf", "vectors:RBF", "exp(-gamma |x - y|^2), the usual choice for vectors."),
     ("linear", "vectors:Linear", "The dot product."),
     ("cosine", "vectors:Cosine", "The cosine of the angle between two vectors."),
+    ("match", "match:Match", "For point sets: the mean correlation of each point with its best match."),
     ("precomputed", "precomputed:PrecomputedKernel", "A Precomputed kernel's own values."),
     ("precomputed-distance", "precomputed:PrecomputedDistance", "exp(-gamma d) for Precomputed distances."),
 )

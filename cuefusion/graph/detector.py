@@ -1,0 +1,144 @@
+"""The scikit-learn outlier detector around a graph."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Real
+from os import PathLike
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from cuefusion.arrays import Array
+from cuefusion.components.component import name_of, resolve, settings
+from cuefusion.components.learner import BaseLearner
+from cuefusion.data.layouts import TableLayout
+from cuefusion.data.sources import as_views
+from cuefusion.data.views import Views
+from cuefusion.errors import DataError, GraphError, listing
+from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Branch, Fusion
+from cuefusion.graph.checks import fitting
+from cuefusion.graph.detection import Detection
+from cuefusion.graph.estimator import GraphEstimator
+from cuefusion.graph.problem import Problem, connect, numbered_groups
+from cuefusion.graph.recipes import read_recipe
+
+_DEFAULT_LEARNER = "cuefusion:one-class-svm"
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
+    """Learn what good samples look like from those alone, by fusing several cues, and flag the ones that differ.
+
+    Parameters
+    ----------
+    branches : dict of Branch, optional
+        As for `FusionClassifier`. A learner that needs two classes is replaced by `one-class-svm`.
+    integrator : Integrator or registered name, optional
+        `das` sums the margins of a machine for each cue. `kernel-sum` trains one machine on the sum of their kernels.
+    false_alarm_rate : float
+        The share of new good samples to flag. The threshold is this quantile of the out-of-fold scores.
+    cv : int
+        The number of inner folds.
+    random_state : int
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Examples
+    --------
+    >>> good = np.random.default_rng(0).normal(size=(200, 4))
+    >>> detector = FusionDetector({"left": Branch(columns=[0, 1]), "right": Branch(columns=[2, 3])}).fit(good)
+    >>> detector.predict([[0, 0, 0, 0], [5, 5, 5, 5]]).tolist()
+    [1, -1]
+    """
+
+    false_alarm_rate: float = attrs.field(default=0.05, kw_only=True)
+
+    _saved_as = "detector"
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    @classmethod
+    def from_recipe(cls, recipe: str | PathLike[str], **parameters: Any) -> Self:
+        """The detector on a recipe's cues and kernels. What the recipe has for two classes or more is left out."""
+        read = read_recipe(recipe)
+        graph = _for_one_class(read.graph)
+        options = {name: value for name, value in read.options.items() if name in cls._get_param_names()}
+        return cls(graph.branches, graph.integrator, **options).set_params(**parameters)
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Train on good samples: images, a table, or `Views`. `y` is ignored, and no inner split parts a group."""
+        if not isinstance(self.false_alarm_rate, Real) or not 0 < self.false_alarm_rate < 1:
+            raise GraphError(f"false_alarm_rate lies between 0 and 1, and cannot be {self.false_alarm_rate!r}.")
+        views = as_views(X)
+        with self._working():
+            problem = _pose(self._graph(views), views, groups)
+            task = problem.task(self.cv, None, self.random_state)
+            return self._adopt(Detection.train(problem.graph, problem.layouts, task, float(self.false_alarm_rate)))
+
+    def predict(self, X: Any) -> Array:
+        """1 for a good sample, and -1 for an alarm."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def decision_function(self, X: Any) -> Array:
+        """`score_samples` less `offset_`: negative for an alarm."""
+        return self.score_samples(X) - self.offset_
+
+    def score_samples(self, X: Any) -> Array:
+        """Fused margins, higher for samples that are more like the training samples."""
+        check_is_fitted(self)
+        with self._working():
+            return self.model_.scores(X)
+
+    def _graph(self, views: Views) -> Fusion:
+        graph = self.as_fusion(views)
+        if self.integrator is not None and not graph.integrator.handles_one_class:
+            fits = fitting("integrator", lambda cls: cls.handles_one_class)
+            raise GraphError(f"The integrator {name_of(graph.integrator)} needs two classes or more. {fits}")
+        for path, branch in graph.leaves():
+            if branch.cue.reads_labels:
+                raise GraphError(f"The branch {'.'.join(path)!r} has the cue {branch.cue}, which needs labels.")
+        return _for_one_class(graph)
+
+    def _adopt(self, model: Detection) -> Self:
+        self.model_ = model
+        self.offset_ = model.threshold
+        self.integrator_ = model.integrator
+        self.weights_ = model.weights
+        tables = {input.view: layout for input, layout in model.layouts.items() if isinstance(layout, TableLayout)}
+        self.__dict__.pop("n_features_in_", None)
+        if len(tables) == 1:
+            self.n_features_in_ = tables.popitem()[1].width
+        return self
+
+
+def _pose(graph: Fusion, views: Views, groups: Any) -> Problem:
+    graph, layouts, samples = connect(graph, views)
+    groups = numbered_groups(views.groups if groups is None else groups, len(views))
+    if not (usable := graph.present(samples)).all():
+        warnings.warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.", stacklevel=3)
+    if len(np.unique(groups[usable])) < 2:
+        raise DataError("There is no more than one sample or one group, so none can be held out to set the threshold.")
+    labels = np.zeros(usable.sum(), dtype=np.intp)
+    return Problem(graph, layouts, samples.take(usable), np.array(["good"]), labels, groups[usable])
+
+
+def _for_one_class(graph: Fusion) -> Fusion:
+    """The graph with the default in place of each learner and integrator that needs two classes."""
+    integrator = graph.integrator if graph.integrator.handles_one_class else resolve("integrator", DEFAULT_INTEGRATOR)
+    branches = {
+        name: _with_one_class_learners(node) if isinstance(node, Branch) else _for_one_class(node)
+        for name, node in graph.branches.items()
+    }
+    return Fusion(branches, _with_one_class_learners(integrator))
+
+
+def _with_one_class_learners(value: Any) -> Any:
+    unfit = [
+        name
+        for name, setting in settings(value).items()
+        if isinstance(setting, BaseLearner) and not setting.handles_one_class
+    ]
+    return attrs.evolve(value, **dict.fromkeys(unfit, _DEFAULT_LEARNER))
