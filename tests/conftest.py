@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from cuefusion.cli import main
+from tests.distributions import site  # noqa: F401
 from tests.synthetic import striped_images, write_class_folders
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

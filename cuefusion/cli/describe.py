@@ -5,7 +5,6 @@ import inspect
 import click
 
 from cuefusion.cli.terminal import print_columns
-from cuefusion.errors import GraphError, suggestion
 from cuefusion.registry import Registered, registry
 
 
@@ -13,10 +12,7 @@ from cuefusion.registry import Registered, registry
 @click.argument("name")
 def command(name: str) -> None:
     """Show a component's settings, or a recipe's TOML."""
-    entries = [entry for entry in registry().entries if name in (entry.name, entry.qualified_name)]
-    if not entries:
-        raise GraphError(f"Nothing is named {name!r}. {suggestion(name, (entry.name for entry in registry().entries))}")
-    for number, entry in enumerate(entries):
+    for number, entry in enumerate(registry().named(name)):
         if number:
             click.echo()
         _describe(entry)

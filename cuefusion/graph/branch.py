@@ -102,6 +102,8 @@ def as_nodes(branches: Any) -> dict[str, Branch | Fusion]:
 def as_node(node: Any) -> Branch | Fusion:
     if isinstance(node, Branch | Fusion):
         return node
+    if getattr(node, "class_weight", None) is not None and hasattr(node, "as_fusion"):
+        raise GraphError("Class weights belong on the outermost estimator, which gives them to every nested one.")
     return node.as_fusion() if hasattr(node, "as_fusion") else Branch(node)
 
 

@@ -1,0 +1,33 @@
+"""Timing and printing for the benchmarks."""
+
+import time
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    result = function(*arguments)
+    return result, time.perf_counter() - start
+
+
+def best_seconds(function, budget=1.0):
+    """The quickest of the runs that fit in `budget` seconds, after one that warms caches and compiled code."""
+    times = [timed(function)[1]]
+    while len(times) < 2 or sum(times) < budget:
+        times.append(timed(function)[1])
+    return min(times)
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells):
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+def duration(seconds):
+    unit, scale = next(
+        pair for pair in [("s", 1), ("ms", 1e3), ("µs", 1e6)] if seconds * pair[1] >= 1 or pair[0] == "µs"
+    )
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"

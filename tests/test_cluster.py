@@ -1,0 +1,99 @@
+"""Against a real scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pytest
+
+from cuefusion import Branch, FusionClassifier
+from cuefusion.data.layouts import ListLayout
+from cuefusion.errors import DataError, GraphError
+from cuefusion.graph.handles import BranchHandle
+from cuefusion_builtin.cues import ColorHistogram
+from tests.synthetic import striped_images, table_views, write_class_folders
+
+distributed = pytest.importorskip("distributed")
+
+IMAGES, LABELS = striped_images(per_class=70, side=16)
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", folder / "address.json"]
+    worker = ["worker", "--nthreads", "1", "--no-nanny", *shared]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-m", "dask", *command], cwd=folder, env=environment, stderr=subprocess.DEVNULL
+        )
+        for command in (["scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", *shared], worker, worker)
+    ]
+    try:
+        with distributed.Client(scheduler_file=folder / "address.json", timeout=90, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=90)
+            yield client.scheduler.address
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_workers_extract_and_train_and_give_the_local_result(scheduler, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = write_class_folders(Path("photos"), IMAGES, LABELS)
+    recipe = FusionClassifier.from_recipe("das-coil", integrator="das")
+    expected = recipe.fit(paths, LABELS).predict_proba(paths)
+    monkeypatch.setattr(ListLayout, "image", None)
+    monkeypatch.setattr(BranchHandle, "_search", None)
+    remote = recipe.set_params(scheduler=scheduler).fit(paths, LABELS)
+    np.testing.assert_array_equal(remote.predict_proba(paths), expected)
+
+
+def test_the_low_rank_path_gives_the_local_result(scheduler):
+    views, labels = table_views(per_class=100)
+    local, remote = (FusionClassifier(memory=0.001, scheduler=each).fit(views, labels) for each in (None, scheduler))
+    assert remote.n_landmarks_
+    np.testing.assert_array_equal(remote.predict_proba(views), local.predict_proba(views))
+
+
+def test_unreadable_images_are_named(scheduler, tmp_path):
+    with pytest.raises(DataError, match=r"absent\.png"):
+        FusionClassifier.from_recipe("das-coil", scheduler=scheduler).fit(
+            [*IMAGES[1:], tmp_path / "absent.png"], LABELS
+        )
+
+
+def test_a_bad_address_is_named():
+    with pytest.raises(GraphError, match="No Dask scheduler answers at nonsense://127"):
+        FusionClassifier(scheduler="nonsense://127.0.0.1").fit(*table_views())
+
+
+@attrs.frozen
+class Fatal(ColorHistogram):
+    """Kills the first worker that runs it."""
+
+    fuse: Path | None = None
+
+    def extract(self, sample):
+        with suppress(FileNotFoundError):
+            self.fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().extract(sample)
+
+
+def test_a_worker_killed_mid_run_changes_nothing(scheduler, tmp_path):
+    model = FusionClassifier({"color": Branch(Fatal(fuse=tmp_path / "fuse")), "shape": "receptive-field-histogram"})
+    expected = model.fit(IMAGES, LABELS).predict_proba(IMAGES)
+    (tmp_path / "fuse").touch()
+    np.testing.assert_array_equal(
+        model.set_params(scheduler=scheduler).fit(IMAGES, LABELS).predict_proba(IMAGES), expected
+    )
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        assert len(client.nthreads()) == 1
