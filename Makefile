@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/cuefusion demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadfile
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check
