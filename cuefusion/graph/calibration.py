@@ -58,7 +58,7 @@ class _LogLoss:
     """The objective of `softmax_weights`, laid out for speed: single precision, with samples along the last axis."""
 
     scores: Array
-    """(branches, classes, samples) margins in `units`, less the true class's. That keeps the Hessian from cancelling."""
+    """(branches, classes, samples) margins in `units`, less the true class's. So the Hessian does not cancel."""
     units: Array
     excluded: Array | None
     weights: Array

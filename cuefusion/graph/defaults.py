@@ -3,7 +3,7 @@
 import attrs
 
 from cuefusion.components.component import build
-from cuefusion.data.layouts import learn_layout
+from cuefusion.data.layouts import layout_of
 from cuefusion.data.sources import ONLY_VIEW, view_title
 from cuefusion.data.views import Views
 from cuefusion.errors import DataError, GraphError
@@ -23,7 +23,7 @@ def default_graph(views: Views) -> Fusion:
 def _node_for(name: str, view: object) -> Branch | Fusion:
     if view is None:
         raise DataError(f"No training sample has the view {name!r}.")
-    kind = learn_layout(view, None, view_title(name)).kind
+    kind = layout_of(view, None, view_title(name)).kind
     if kind == "objects":
         raise GraphError(
             f"{view_title(name)} holds neither numbers nor images. Give it a branch whose cue can read it."

@@ -4,6 +4,7 @@ from cuefusion_builtin.catalog import entries, lazy_classes
 
 ENTRIES = entries(
     __name__,
+    ("auto", "auto:Auto", "DAS over the single cues and one more machine on their joint kernel."),
     ("das", "das:DAS", "Discriminative accumulation: a weighted sum of margins."),
     ("das-dt", "trees:DASTree", "A tree over the classes, with its own cue weights at each node."),
     ("voting", "trees:Voting", "A tree over the classes, with one cue at each node."),
@@ -12,5 +13,8 @@ ENTRIES = entries(
     ("usg-mrf", "usg_mrf:USGMRF", "The sum of the cues' spin-glass energies."),
     ("kernel-sum", "kernel_sum:KernelSum", "One machine on the weighted sum of the cues' kernels."),
     ("kernel-product", "kernel_product:KernelProduct", "One machine on the product of the cues' kernels."),
+    ("mkl", "mkl:MKL", "Multiple kernel learning: an SVM that learns the weights of its summed kernel."),
+    ("stacking", "stacking:Stacking", "SVM-DAS: a second machine on all the cues' margins."),
+    ("cascade", "cascade:Cascade", "DAS that extracts costly cues only for samples still in doubt."),
 )
 __getattr__ = lazy_classes(ENTRIES)

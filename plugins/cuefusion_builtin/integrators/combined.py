@@ -1,12 +1,15 @@
 """Several cues' kernels as one probe, for the integrators that train a single machine."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 import attrs
 import numpy as np
 
 from cuefusion.api import Array, Evidence, Handle, PairwiseProbe, Samples, Task
+from cuefusion_builtin.integrators.given_weights import formula
+
+Form: TypeAlias = Literal["sum", "square", "product"]
 
 _MOST_ANCHORS = 256
 
@@ -23,7 +26,7 @@ class Completed:
     has_cue: Array
     """Which columns are those of `kernel`."""
     anchors: PairwiseProbe | None
-    """None if every column has the cue."""
+    """None if every column has the cue, or no training sample had it."""
     typical: Array
     """The row of a sample without the cue."""
     size: float
@@ -35,7 +38,7 @@ class Completed:
         if not (count := len(kernel.rows)):
             return cls(kernel, has_cue, None, typical, 1.0)
         chosen = np.sort(np.random.default_rng(task.seed).permutation(count)[:_MOST_ANCHORS])
-        values = kernel(task.samples.take(np.searchsorted(task.samples.rows, kernel.rows[chosen])))
+        values = kernel(task.columns.take(np.searchsorted(task.columns.rows, kernel.rows[chosen])))
         typical[has_cue] = values.mean(axis=0, dtype=np.float64)
         typical[~has_cue] = typical[has_cue][chosen].mean(dtype=np.float64)
         size = float(np.abs(values[np.arange(len(chosen)), chosen]).mean(dtype=np.float64)) or 1.0
@@ -49,10 +52,11 @@ class Completed:
         if present.all() and self.has_cue.all():
             return self.kernel(samples)
         values = np.tile(self.typical, (len(samples), 1))
-        if present.any() and self.anchors is None:
-            values[present] = self.kernel(samples.take(present)) if self.has_cue.any() else self.typical
-        elif present.any() and self.anchors is not None:
-            known = samples.take(present)
+        if not len(known := samples.take(present)):
+            return values
+        if self.has_cue.all():
+            values[present] = self.kernel(known)
+        elif self.anchors is not None:
             extended = np.column_stack([self.kernel(known), self.anchors(known).mean(axis=1)])
             values[present] = extended.take(np.where(self.has_cue, self.has_cue.cumsum() - 1, -1), axis=1)
         return values
@@ -66,22 +70,22 @@ class Completed:
 
 @attrs.frozen(eq=False)
 class Combined:
-    """The weighted sum, or the product, of kernels that are each scaled to a mean diagonal of 1."""
+    """The weighted sum of kernels that are each scaled to a mean diagonal of 1, its square, or their product."""
 
     parts: dict[str, Completed]
     weights: dict[str, float]
     rows: Array
-    multiply: bool = False
+    form: Form = "sum"
 
     @classmethod
     def evidence(
-        cls, kernels: Mapping[str, Evidence[PairwiseProbe]], weights: Mapping[str, float], multiply: bool = False
+        cls, kernels: Mapping[str, Evidence[PairwiseProbe]], weights: Mapping[str, float], form: Form = "sum"
     ) -> Evidence[Self]:
         def fit(task: Task) -> Self:
             probes = {name: kernel.fit(task) for name, kernel in kernels.items()}
             rows = np.unique(np.concatenate([probe.rows for probe in probes.values()]))
             parts = {name: Completed.of(probe, rows, task) for name, probe in probes.items()}
-            return cls(parts, dict(weights), rows, multiply)
+            return cls(parts, dict(weights), rows, form)
 
         return Evidence(fit, shared=all(kernel.shared for kernel in kernels.values()))
 
@@ -92,14 +96,22 @@ class Combined:
         first, *others = self.parts
         total = self.term(first, samples)
         for name in others:
-            (np.multiply if self.multiply else np.add)(total, self.term(name, samples), out=total)
-        return total
+            (np.multiply if self.form == "product" else np.add)(total, self.term(name, samples), out=total)
+        return self.finished(total)
+
+    def finished(self, total: Array) -> Array:
+        return np.square(total, out=total) if self.form == "square" else total
 
     def term(self, name: str, samples: Samples) -> Array:
         return self.parts[name](samples) * self.factor(name)
 
     def factor(self, name: str) -> np.float32:
         return np.float32(self.weights[name] / self.parts[name].size)
+
+    def __str__(self) -> str:
+        if self.form == "product":
+            return " * ".join(self.parts)
+        return f"({formula(self.weights)})^2" if self.form == "square" else formula(self.weights)
 
     def keep(self, columns: Array) -> Self:
         parts = {name: part.keep(columns) for name, part in self.parts.items()}

@@ -6,70 +6,98 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from cuefusion.api import Array, MarginIntegrator, Samples, Task, fill_missing, learned, listing, softmax_weights
-from cuefusion_builtin.validators import positive
-
-# A cue of no weight must still decide a sample that has no other.
-_LEAST_WEIGHT = 1e-9
+from cuefusion.api import Array, MarginIntegrator, Samples, Task, fill_missing, learned, softmax_weights
+from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, formula, objection_to, weights_field
+from cuefusion_builtin.integrators.weight_solvers import class_weights, lp_weights
+from cuefusion_builtin.validators import one_of, optional, positive
 
 
 @attrs.frozen
 class DAS(MarginIntegrator):
-    """The class with the largest weighted sum of margins. Where cues are missing, the others' weights are rescaled.
+    """The class j with the largest sum a_p D_j(p) over the cues' margins D (Nilsback and Caputo 2004).
+
+    Where cues are missing, the others' weights are rescaled.
 
     Parameters
     ----------
     weights : dict of float, optional
-        A non-negative weight for each branch. By default they minimise the softmax log-loss of the out-of-fold margins.
+        A non-negative a_p for each branch. By default they are learned from the out-of-fold margins.
     ridge : float
-        How strongly learned weights are drawn towards each other.
+        How strongly weights learned by log-loss are drawn towards each other.
+    objective : {"log-loss", "lp-beta"}
+        Minimise the log-loss of a softmax, or maximise the soft margin by a linear program (Gehler and Nowozin 2009).
+    per_class : bool
+        Learn a weight for each cue and class. With "lp-beta" this is LP-B. It needs more samples than shared weights.
+    nu : float, optional
+        For "lp-beta", the share of samples that may fall inside the margin. By default, the one of least log-loss.
     """
 
-    weights: dict[str, float] | None = attrs.field(default=None, converter=attrs.converters.optional(dict))
+    weights: dict[str, float] | None = weights_field()
     ridge: float = attrs.field(default=0.1, validator=positive)
+    objective: str = attrs.field(default="log-loss", validator=one_of("log-loss", "lp-beta"))
+    per_class: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
+    nu: float | None = attrs.field(default=None, validator=optional([positive, attrs.validators.le(1)]))
 
     coefficients_: Array = learned()
-    """The paper's a_p, scaled to sum to 1."""
+    """The paper's a_p, scaled to sum to 1. With `per_class`, (branches, classes), summing to 1 on average."""
     shares_: Array = learned()
 
-    handles_missing = True
+    handles_missing = handles_one_class = True
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
-        if self.weights is None:
-            return None
-        if set(self.weights) != set(branches):
-            return f"its weights name {listing(self.weights)}, but the branches are {listing(branches)}."
-        values = list(self.weights.values())
-        if not all(isinstance(value, int | float) and 0 <= value < np.inf for value in values) or not any(values):
-            return "its weights must be non-negative numbers, and not all zero."
-        return None
+        if self.weights is not None and (self.per_class or self.objective != "log-loss"):
+            return "its weights are given, so there are none for `per_class` or `objective` to learn."
+        if self.nu is not None and self.objective != "lp-beta":
+            return "`nu` goes with objective='lp-beta'."
+        return objection_to(self.weights, branches)
 
     def learn(self, margins: Array, task: Task) -> Self:
         if self.weights is not None:
             weights = shares = np.array([self.weights[name] for name in self.members_], dtype=float)
+        elif task.n_classes == 1:
+            # Without a second class nothing tells which cue is better, so each counts equally, in units of its spread.
+            spreads = np.ma.masked_invalid(margins).std(axis=(1, 2)).filled(0)
+            weights, shares = 1 / np.where(spreads > 0, spreads, 1), np.ones(len(margins))
         else:
-            weights = softmax_weights(margins, task, self.ridge)[0] + _LEAST_WEIGHT
+            weights = self._solve(margins, task) + LEAST_WEIGHT
             # Margins differ in scale, so a cue's share is how far its weighted margins move from sample to sample.
-            filled = fill_missing(margins)
-            shares = weights * np.sqrt((filled - filled.mean(axis=2, keepdims=True)).var(axis=1).mean(axis=1))
-        return attrs.evolve(self, coefficients_=weights / weights.sum(), shares_=shares)
+            terms = fill_missing(margins) * weights.reshape(len(margins), 1, -1)
+            terms -= terms.mean(axis=2, keepdims=True)
+            shares = np.sqrt(terms.var(axis=1).mean(axis=1))
+        return attrs.evolve(self, coefficients_=weights / weights.sum(axis=0).mean(), shares_=shares)
 
     def combine(self, margins: Array) -> Array:
-        return self._terms(margins).sum(axis=0)
+        return self.terms(margins).sum(axis=0)
 
     def contributions(self, samples: Samples) -> dict[str, Array]:
-        return dict(zip(self.members_, self._terms(self.member_margins(samples)), strict=True))
+        return dict(zip(self.members_, self.terms(self.member_margins(samples)), strict=True))
 
     def shares(self) -> dict[str, float]:
         return dict(zip(self.members_, self.shares_.tolist(), strict=True))
 
     def details(self, classes: Sequence[str]) -> list[str]:
-        terms = (f"{weight:.3f} {name}" for name, weight in zip(self.members_, self.coefficients_, strict=True))
-        return ["margin = " + " + ".join(terms)]
+        titles = [f"margin of {name}" for name in classes] if self.coefficients_.ndim == 2 else ["margin"]
+        columns = self.coefficients_.reshape(len(self.members_), -1).T
+        return [
+            f"{title} = {formula(dict(zip(self.members_, column, strict=True)))}"
+            for title, column in zip(titles, columns, strict=True)
+        ]
 
-    def _terms(self, margins: Array) -> Array:
+    def terms(self, margins: Array) -> Array:
+        """Each branch's weighted margins."""
+        return fill_missing(margins) * self.factors(margins)
+
+    def factors(self, margins: Array) -> Array:
+        """What each margin is multiplied by: 0 for a missing cue, and NaN for a class that no cue can judge."""
         missing = np.isnan(margins)
-        weights = np.maximum(self.coefficients_, _LEAST_WEIGHT)[:, None] * ~missing.all(axis=2)
-        terms = fill_missing(margins) * (weights / np.maximum(weights.sum(axis=0), _LEAST_WEIGHT))[:, :, None]
-        terms[:, missing.all(axis=0)] = np.nan
-        return terms
+        full = np.maximum(self.coefficients_, LEAST_WEIGHT).reshape(len(margins), 1, -1)
+        weights = full * ~missing.all(axis=2, keepdims=True)
+        weights *= full.sum(axis=0) / np.maximum(weights.sum(axis=0), LEAST_WEIGHT)
+        unjudged = missing.all(axis=0)
+        return np.where(unjudged, np.nan, weights) if unjudged.any() else weights
+
+    def _solve(self, margins: Array, task: Task) -> Array:
+        if self.objective == "lp-beta":
+            return lp_weights(margins, task, self.nu, self.per_class)
+        shared = softmax_weights(margins, task, self.ridge)[0]
+        return class_weights(margins, task, shared) if self.per_class else shared

@@ -29,5 +29,5 @@ class KernelProduct(KernelIntegrator):
         # Exponents add up, so the search starts from kernels that are as many times wider as there are cues.
         start = max(len(steps) // 2 - round(log(len(branches), 4)), 0)
         weights = dict.fromkeys(branches, 1.0)
-        widths = [Combined.evidence(kernels, weights, multiply=True) for kernels in steps[: 2 * start + 1]]
+        widths = [Combined.evidence(kernels, weights, "product") for kernels in steps[: 2 * start + 1]]
         return self.adopt(best_trial(self.learner, widths, task).finish(task))

@@ -20,7 +20,7 @@ from cuefusion.api import (
     nested,
 )
 from cuefusion_builtin.integrators.combined import Combined, widths_in_step
-from cuefusion_builtin.integrators.given_weights import formula, objection_to, weights_field
+from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, objection_to, weights_field
 
 
 @attrs.frozen
@@ -32,7 +32,7 @@ class KernelIntegrator(Integrator):
     machine_: Machine[Combined] = learned()
 
     reads = "kernel"
-    handles_missing = True
+    handles_missing = handles_one_class = handles_landmarks = True
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
         if self.learner.reads != "kernel":
@@ -49,11 +49,10 @@ class KernelIntegrator(Integrator):
         return self.machine_.probe.weights
 
     def contributions(self, samples: Samples) -> dict[str, Array] | None:
-        return None if self.machine_.probe.multiply else split_margins(self.machine_, samples)
+        return None if self.machine_.probe.form == "product" else split_margins(self.machine_, samples)
 
     def details(self, classes: Sequence[str]) -> list[str]:
-        kernel = self.machine_.probe
-        return ["kernel = " + (" * ".join(kernel.parts) if kernel.multiply else formula(kernel.weights))]
+        return [f"kernel = {self.machine_.probe}"]
 
 
 @attrs.frozen
@@ -97,7 +96,7 @@ class _OneCue:
         rest += sum(
             part.typical * self.kernel.factor(name) for name, part in self.kernel.parts.items() if name != self.name
         )
-        return rest if self.name is None else rest + self.kernel.term(self.name, samples)
+        return self.kernel.finished(rest if self.name is None else rest + self.kernel.term(self.name, samples))
 
 
 def split_margins(machine: Machine[Combined], samples: Samples) -> dict[str, Array]:
@@ -113,6 +112,6 @@ def split_margins(machine: Machine[Combined], samples: Samples) -> dict[str, Arr
     baseline = margins_with(None)
     present = np.array([part.present(samples) for part in kernel.parts.values()])[:, :, None]
     effects = np.array([margins_with(name) - baseline for name in kernel.parts]) * present
-    shares = np.array([kernel.weights[name] + 1e-9 for name in kernel.parts])[:, None, None] * present
-    shares /= np.maximum(shares.sum(axis=0), 1e-9)
+    shares = np.array([kernel.weights[name] + LEAST_WEIGHT for name in kernel.parts])[:, None, None] * present
+    shares /= np.maximum(shares.sum(axis=0), LEAST_WEIGHT)
     return dict(zip(kernel.parts, effects + shares * (machine.margins(samples) - effects.sum(axis=0)), strict=True))

@@ -1,0 +1,126 @@
+"""The default integrator: fusion of margins and of kernels at once, weighed by cross-validation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from cuefusion.api import (
+    Array,
+    BaseLearner,
+    Branch,
+    Handle,
+    Integrator,
+    Predictor,
+    Samples,
+    Task,
+    Trained,
+    best_trial,
+    calibrated_loss,
+    fill_missing,
+    learned,
+    nested,
+    parallel_map,
+    stage,
+)
+from cuefusion_builtin.integrators.combined import Combined, widths_in_step
+from cuefusion_builtin.integrators.das import DAS
+from cuefusion_builtin.integrators.kernel_sum import KernelSum, split_margins
+from cuefusion_builtin.validators import positive
+
+# No branch can have this name.
+_JOINT = "__joint__"
+# Cues that are useless alone may still tell together.
+_LEAST_SKILL = 0.01
+
+
+@attrs.frozen
+class Auto(Integrator):
+    """DAS over every branch's margins and those of one more machine, on the branches' joint kernel.
+
+    The joint kernel is K = sum s_p K_p over the branches whose learners read a kernel, if there are two or more. The
+    skill s_p is the share of the labels' entropy that branch p explains out of fold, so useless cues hardly enter.
+    Cross-validation widens the kernels, or narrows K by squaring it, which also lets the cues interact.
+
+    Parameters
+    ----------
+    learner : BaseLearner
+        The joint kernel's. Any that reads a kernel.
+    ridge : float
+        How strongly DAS's weights are drawn towards each other.
+    """
+
+    learner: BaseLearner = nested("learner", "cuefusion:svm")
+    ridge: float = attrs.field(default=1.0, validator=positive)
+
+    das_: DAS = learned()
+    joint_: KernelSum | None = learned()
+
+    handles_missing = handles_one_class = handles_landmarks = True
+
+    def objection(self, branches: Mapping[str, Any]) -> str | None:
+        return KernelSum(self.learner).objection(branches)
+
+    def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
+        trained = parallel_map(lambda branch: branch.train(task), branches.values())
+        members: dict[str, Trained[Predictor]] = dict(zip(branches, trained, strict=True))
+        with_kernels = {
+            name: branch
+            for name, branch in branches.items()
+            if isinstance(branch.node, Branch) and branch.node.learner.reads == "kernel"
+        }
+        joint = None
+        if len(with_kernels) > 1:
+            skills = {name: _skill(members[name].held_out, task) for name in with_kernels}
+            members[_JOINT] = joint = self._fit_joint(with_kernels, skills, task)
+        das = DAS(ridge=self.ridge).fit_members(members, task)
+        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint and joint.predictor), das.held_out)
+
+    def margins(self, samples: Samples) -> Array:
+        return self.das_.margins(samples)
+
+    def members(self) -> Mapping[str, Predictor]:
+        return {name: member for name, member in self.das_.members().items() if name != _JOINT}
+
+    def shares(self) -> dict[str, float]:
+        shares = self.das_.shares()
+        if self.joint_ is not None:
+            joint = shares.pop(_JOINT)
+            for name, part in self.joint_.shares().items():
+                shares[name] += joint * part
+        return shares
+
+    def contributions(self, samples: Samples) -> dict[str, Array]:
+        margins = self.das_.member_margins(samples)
+        terms = dict(zip(self.das_.members_, self.das_.terms(margins), strict=True))
+        if self.joint_ is not None:
+            del terms[_JOINT]
+            factors = self.das_.factors(margins)[-1]
+            for name, part in split_margins(self.joint_.machine_, samples).items():
+                terms[name] += factors * fill_missing(part)
+        return terms
+
+    def details(self, classes: Sequence[str]) -> list[str]:
+        lines = [line.replace(_JOINT, "(joint)") for line in self.das_.details(classes)]
+        return lines if self.joint_ is None else [*lines, f"joint kernel = {self.joint_.machine_.probe}"]
+
+    def _fit_joint(self, branches: Mapping[str, Handle], skills: Mapping[str, float], task: Task) -> Trained[KernelSum]:
+        weights = {name: skill / sum(skills.values()) for name, skill in skills.items()}
+        steps = widths_in_step(branches)
+        middle = len(steps) // 2
+        # The search starts from the middle item, which must be the plain sum even if the widths are fixed.
+        sums = [Combined.evidence(kernels, weights) for kernels in steps[: middle + 1]]
+        squares = [Combined.evidence(kernels, weights, "square") for kernels in steps[middle:-1] or steps]
+        with stage("Cross-validating the joint kernel", 1):
+            trial = best_trial(self.learner, sums + squares if middle else squares + sums, task)
+            return KernelSum(self.learner).adopt(trial.finish(task))
+
+
+def _skill(held_out: Array, task: Task) -> float:
+    judged = ~np.isnan(held_out).all(axis=1)
+    if not judged.any():
+        return _LEAST_SKILL
+    priors = np.bincount(task.labels[judged], task.weights[judged]) / task.weights[judged].sum()
+    entropy = -priors @ np.log(np.maximum(priors, 1e-300))
+    return max(1 - calibrated_loss(held_out, task) / entropy, _LEAST_SKILL) if entropy > 0 else _LEAST_SKILL

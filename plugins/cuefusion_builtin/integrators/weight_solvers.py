@@ -1,0 +1,101 @@
+"""Other ways to learn DAS's weights from (branches, samples, classes) margins.
+
+scipy.optimize is slow to import and prediction does not need it, so each solver imports what it uses.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from cuefusion.api import Array, Task, calibrated_loss, fill_missing, softmax
+
+_NUS = (0.05, 0.1, 0.2, 0.4, 0.8)
+_PULL_TO_SHARED = 1.0
+
+
+def class_weights(margins: Array, task: Task, shared: Array) -> Array:
+    """Non-negative (branches, classes) weights of least log-loss, under a Gaussian prior around the `shared` ones."""
+    from scipy.optimize import minimize
+
+    scores, known, usable = _usable(margins, task)
+    start = np.repeat(shared[:, None], task.n_classes, axis=1)
+    if not len(usable):
+        return start
+    weights = usable.weights / usable.weights.mean()
+    truth = np.eye(task.n_classes)[usable.labels]
+    # In these units, the prior is about as wide as one unit of log-odds.
+    units = np.sqrt((scores**2).mean(axis=(1, 2)))[:, None] + 1e-12
+
+    def objective(shift: Array) -> tuple[float, Array]:
+        summed = np.einsum("pc,pnc->nc", start + shift.reshape(start.shape) / units, scores)
+        probabilities = softmax(np.where(known, summed, -np.inf))
+        loss = -weights @ np.log(probabilities[np.arange(len(usable)), usable.labels] + 1e-300)
+        gradient = np.einsum("nc,pnc->pc", (probabilities - truth) * weights[:, None], scores) / units
+        return loss + _PULL_TO_SHARED * shift @ shift / 2, gradient.ravel() + _PULL_TO_SHARED * shift
+
+    bounds = [(least, None) for least in (-start * units).ravel()]
+    found = minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    return np.maximum(start + found.x.reshape(start.shape) / units, 0)
+
+
+def lp_weights(margins: Array, task: Task, nu: float | None, per_class: bool) -> Array:
+    """LP-beta's weights, or LP-B's (Gehler and Nowozin 2009). They sum to 1 over the branches.
+
+    Maximise rho - mean(xi) / nu, where each sample's true class must lead every rival by rho - xi, and xi >= 0.
+    """
+    scores, known, usable = _usable(margins, task)
+    rivals = known & (np.arange(task.n_classes) != usable.labels[:, None])
+    if not len(usable):
+        weights = np.full((len(margins), task.n_classes if per_class else 1), 1 / len(margins))
+    else:
+        # Few rivals ever bind, so the program starts with each sample's strongest and adds those it finds violated.
+        active = np.zeros_like(rivals)
+        active[np.arange(len(usable)), np.where(rivals, scores.sum(axis=0), -np.inf).argmax(axis=1)] = True
+        solutions = [_lp(scores, usable, rivals, active, share, per_class) for share in ([nu] if nu else _NUS)]
+        weights = min(solutions, key=lambda found: calibrated_loss((scores * found[:, None]).sum(axis=0), usable))
+    return weights if per_class else weights[:, 0]
+
+
+def _usable(margins: Array, task: Task) -> tuple[Array, Array, Task]:
+    """For the samples with margins for their own class and another: those filled, which are known, and the task."""
+    known = ~np.isnan(margins).all(axis=0)
+    usable = known[np.arange(len(task)), task.labels] & (known.sum(axis=1) > 1)
+    return fill_missing(margins[:, usable]), known[usable], task.take(usable)
+
+
+def _lp(scores: Array, task: Task, rivals: Array, active: Array, nu: float, per_class: bool) -> Array:
+    """Solve by adding constraints to `active` until no other is violated."""
+    everyone = np.arange(len(task))
+    while True:
+        weights, least_leads = _lp_on(scores, task, active, nu, per_class)
+        summed = (scores * weights[:, None]).sum(axis=0)
+        unheeded = np.where(rivals & ~active, summed, -np.inf)
+        violated = summed[everyone, task.labels] - unheeded.max(axis=1) < least_leads - 1e-7
+        if not violated.any():
+            return weights
+        active[violated, unheeded[violated].argmax(axis=1)] = True
+
+
+def _lp_on(scores: Array, task: Task, active: Array, nu: float, per_class: bool) -> tuple[Array, Array]:
+    """The weights and each rho - xi, under the `active` constraints. The variables are the weights, xi, and rho."""
+    from scipy.optimize import linprog
+
+    rows, rivals = np.nonzero(active)
+    n_branches, n_columns = len(scores), task.n_classes if per_class else 1
+    n_weights, constraints = n_branches * n_columns, np.arange(len(rows))
+
+    def weighted(classes: Array) -> sparse.coo_array:
+        columns = np.arange(n_branches)[:, None] * n_columns + classes * per_class
+        cells = np.tile(constraints, n_branches), columns.ravel()
+        return sparse.coo_array((scores[:, rows, classes].ravel(), cells), shape=(len(rows), n_weights))
+
+    slack = sparse.coo_array((-np.ones(len(rows)), (constraints, rows)), shape=(len(rows), len(task)))
+    solution = linprog(
+        np.concatenate([np.zeros(n_weights), task.weights / task.weights.sum() / nu, [-1]]),
+        A_ub=sparse.hstack([weighted(rivals) - weighted(task.labels[rows]), slack, np.ones((len(rows), 1))]),
+        b_ub=np.zeros(len(rows)),
+        A_eq=sparse.hstack([sparse.eye_array(n_columns)] * n_branches + [sparse.coo_array((n_columns, len(task) + 1))]),
+        b_eq=np.ones(n_columns),
+        bounds=[(0, None)] * (n_weights + len(task)) + [(None, None)],
+    )
+    weights, slacks, rho = np.split(solution.x, [n_weights, -1])
+    return weights.clip(0).reshape(n_branches, n_columns), rho - slacks
