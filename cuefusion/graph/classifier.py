@@ -16,6 +16,7 @@ from cuefusion.data.sources import as_views
 from cuefusion.graph.abstention import abstains
 from cuefusion.graph.estimator import GraphEstimator
 from cuefusion.graph.explanation import Explanation, decision_scores, explain
+from cuefusion.graph.locating import Detection, locate
 from cuefusion.graph.model import Model, Prediction
 from cuefusion.graph.problem import Problem
 
@@ -37,6 +38,12 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         The same seed gives the same model on any number of threads.
     n_jobs : int, optional
         The number of threads. By default, one for each core.
+    memory : float, optional
+        Gigabytes for Gram matrices, 3 by default. Past that, training takes the low-rank path.
+    cache : path, optional
+        A folder that keeps image features between runs.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the heavy work.
 
     Examples
     --------
@@ -88,6 +95,15 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         with self._working():
             return explain(self.model_, X, abstain)
 
+    def locate(self, X: Any) -> list[list[Detection]]:
+        """For each scene, the objects found in it, best first. The best candidate is there even if not `accepted`.
+
+        The graph needs an integrator that can locate, such as that of the `spatial` recipe.
+        """
+        check_is_fitted(self)
+        with self._working():
+            return locate(self.model_, X)
+
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self)
         with self._working():
@@ -98,6 +114,7 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         self.classes_ = model.classes
         self.integrator_: Integrator = model.integrator
         self.weights_ = model.weights
+        self.n_landmarks_ = model.n_landmarks
         tables = {input.view: layout for input, layout in model.layouts.items() if isinstance(layout, TableLayout)}
         self.__dict__.pop("n_features_in_", None)
         if len(tables) == 1:

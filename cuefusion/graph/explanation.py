@@ -15,7 +15,6 @@ from cuefusion.graph.abstention import abstains
 from cuefusion.graph.model import Model
 from cuefusion.graph.probes import Features
 from cuefusion.graph.samples import Samples
-from cuefusion.graph.summary import members
 from cuefusion.graph.walk import find_all
 
 
@@ -118,7 +117,7 @@ def _explain_samples(model: Model, samples: Samples) -> Explanation:
     samples.fetch(find_all(Features, model.integrator))
     prediction = model.predict_samples(samples)
     terms = _terms(model, samples, prediction.margins)
-    voters = members(model.integrator)
+    voters = model.integrator.members()
     return Explanation(
         model.classes,
         prediction.probabilities,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
-from cuefusion.components.integrator import Integrator, Predictor
+from cuefusion.components.integrator import Integrator
 from cuefusion.errors import listing
 from cuefusion.graph.branch import Branch, Fusion
+from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model, branch_weights
 from cuefusion.graph.probes import Comparisons
 from cuefusion.graph.training import Machine
@@ -26,30 +27,32 @@ class Outline:
     details: list[str] = attrs.Factory(list)
 
 
-def summary(model: Model) -> str:
+def summary(model: Model | Detection) -> str:
     return "\n".join([*headline(model), "", *_lines(outline(model))])
 
 
-def headline(model: Model) -> list[str]:
+def headline(model: Model | Detection) -> list[str]:
+    if isinstance(model, Detection):
+        return [
+            f"One class, with {len(model.held_out)} training samples",
+            f"A score below {model.threshold:.4g} is an alarm, for {model.false_alarm_rate:.1%} of false alarms",
+        ]
     return [
         f"{len(model.classes)} classes: {listing(model.classes, limit=20)}",
         f"{len(model.held_out.correct)} training samples, {model.held_out.error:.2%} error on the inner folds",
+        "Exact path" if model.n_landmarks is None else f"Low-rank path, with {model.n_landmarks:,} landmarks",
     ]
 
 
-def outline(model: Model) -> Outline:
-    return _outline(model.graph, model.integrator, [str(label) for label in model.classes])
-
-
-def members(integrator: Integrator) -> Mapping[str, Predictor]:
-    """The fitted branches that can judge a sample alone, by name."""
-    return getattr(integrator, "members_", None) or {}
+def outline(model: Model | Detection) -> Outline:
+    classes = ["good"] if isinstance(model, Detection) else [str(label) for label in model.classes]
+    return _outline(model.graph, model.integrator, classes)
 
 
 def _outline(node: Branch | Fusion, fitted: object, classes: Sequence[str]) -> Outline:
     if isinstance(node, Branch):
         return Outline(_chosen_settings(node, fitted))
-    own = members(fitted) if isinstance(fitted, Integrator) else {}
+    own = fitted.members() if isinstance(fitted, Integrator) else {}
     branches = {name: _outline(child, own.get(name), classes) for name, child in node.branches.items()}
     if not isinstance(fitted, Integrator):
         return Outline(str(node.integrator), branches)
