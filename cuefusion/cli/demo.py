@@ -4,31 +4,45 @@ from pathlib import Path
 
 import click
 
-from cuefusion.cli.terminal import print_columns, working
+from cuefusion.cli.options import heavy_work
+from cuefusion.cli.terminal import working
 
 
 @click.command("demo")
 @click.option(
-    "-o", "--output", default="demo-output", type=click.Path(file_okay=False, path_type=Path), help="A folder."
+    "-o",
+    "--output",
+    default="demo-output",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the model and the report.",
 )
+@heavy_work
 def command(output: Path) -> None:
-    """Train on the handwritten digits that come with scikit-learn, and compare each cue with their fusion."""
+    """Compare each cue with their fusion on the handwritten digits that come with scikit-learn.
+
+    Saves the model and a report, and downloads nothing.
+    """
     import numpy as np
     from sklearn.datasets import load_digits
 
     from cuefusion import FusionClassifier
+    from cuefusion.evaluation.comparison import evaluate
 
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.FileError(str(output), error.strerror) from error
     digits = load_digits()
     images, labels = np.round(digits.images * 255 / 16).astype(np.uint8), digits.target
-    fused = FusionClassifier.from_recipe("cuefusion:images")
-    models = {name: FusionClassifier({name: branch}) for name, branch in fused.as_fusion().branches.items()}
-    models["fused"] = fused
+    training = len(labels) // 3
+    click.echo(
+        f"Training on {training} handwritten digits, and testing on {len(labels) - training:,} others.", err=True
+    )
     with working():
-        errors = {
-            name: 1 - model.fit(images[::2], labels[::2]).score(images[1::2], labels[1::2])
-            for name, model in models.items()
-        }
-    print_columns([("CUE", "TEST ERROR"), *((name, f"{error:.2%}") for name, error in errors.items())])
-    output.mkdir(parents=True, exist_ok=True)
-    fused.save(output / "digits.cuefusion")
-    click.echo(f"Saved {output / 'digits.cuefusion'}", err=True)
+        result = evaluate(images, labels, test=slice(training, None), integrators=["concatenation", "das", "majority"])
+        model = FusionClassifier().fit(images[:training], labels[:training])
+    click.echo(result)
+    model.save(output / "digits.cuefusion")
+    result.save_report(output / "report.html")
+    click.echo(f"\nSaved {output / 'digits.cuefusion'}. Open {output / 'report.html'} in a browser.", err=True)

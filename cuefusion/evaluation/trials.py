@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
@@ -14,10 +15,12 @@ import numpy as np
 
 from cuefusion import progress
 from cuefusion.arrays import Array
+from cuefusion.cluster import cluster_map
 from cuefusion.components.component import fingerprint
 from cuefusion.errors import CuefusionError, DataError
 from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.graph.handles import BranchHandle, Fits, FusionHandle, Handle
+from cuefusion.graph.fits import Fits
+from cuefusion.graph.handles import BranchHandle, FusionHandle, Handle
 from cuefusion.graph.model import Model
 from cuefusion.graph.probes import Features
 from cuefusion.graph.problem import Problem
@@ -41,8 +44,8 @@ class Outcome:
     """Which samples had one of its cues."""
     outlines: list[Outline]
     """The model of each split."""
-    seconds: float
-    """Of training and prediction over all splits, less what earlier graphs had done already."""
+    seconds: list[float]
+    """Of training and prediction on each split, less what earlier graphs had done already."""
 
     @classmethod
     def joined(cls, parts: Sequence[Outcome]) -> Outcome:
@@ -50,7 +53,7 @@ class Outcome:
         return cls(
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
             outlines=[each for part in parts for each in part.outlines],
-            seconds=sum(part.seconds for part in parts),
+            seconds=[each for part in parts for each in part.seconds],
         )
 
 
@@ -77,12 +80,13 @@ def run_trials(
     """
     rounds = [Round(problem, train, test, cv, class_weight, random_state) for train, test in splits]
     # Asking for every round's features together decodes each image once.
-    problem.samples.fetch(need for each in rounds for need in each.first_needs(graphs.values()))
+    problem.samples.fetch(need for each in rounds for need in each.first_needs(graphs))
     done = []
     with progress.stage("Evaluating splits", len(rounds)) as advance:
-        while rounds:
-            # A finished round takes its kernel matrices with it.
-            done.append(rounds.pop(0).run(graphs, optional))
+        # A finished round takes its kernel matrices with it.
+        one_by_one = (rounds.pop(0) for _ in range(len(rounds)))
+        for results in cluster_map(partial(Round.run, graphs=graphs, optional=optional), one_by_one):
+            done.append(results)
             advance(1)
     failures = {key: reason for results in done for key, reason in results.failures.items()}
     outcomes = {key: Outcome.joined([each.outcomes[key] for each in done]) for key in graphs if key not in failures}
@@ -106,27 +110,36 @@ class Round:
         self.task = self.train.task(cv, class_weight, random_state)
         self._fits = Fits(self.task)
         self._handles: dict[Hashable, Any] = {}
+        self._seconds_before: dict[Hashable, float] = {}
 
-    def first_needs(self, graphs: Iterable[Fusion]) -> list[Features]:
-        return [need for graph in graphs for need in self._handle("", graph).first_needs()]
+    def first_needs(self, graphs: Mapping[Any, Fusion]) -> list[Features]:
+        needs = []
+        for key, graph in graphs.items():
+            # This is where bulky cues are fitted, which is part of their cost.
+            start = time.perf_counter()
+            needs += self._fits.first_needs(graph)
+            self._seconds_before[key] = time.perf_counter() - start
+        return needs
 
     def run(self, graphs: Mapping[Any, Fusion], optional: Collection[Hashable] = ()) -> Results:
         results = Results({}, {})
         with progress.stage("Comparing", len(graphs)) as advance:
             for key, graph in graphs.items():
                 try:
-                    results.outcomes[key] = self.outcome(graph)
-                except Exception as error:
+                    results.outcomes[key] = self._outcome(graph, self._seconds_before.get(key, 0.0))
+                except CuefusionError as error:
                     if key not in optional:
                         raise
-                    results.failures[key] = str(error) if isinstance(error, CuefusionError) else f"It failed: {error!r}"
+                    results.failures[key] = str(error)
                 advance(1)
         return results
 
     def model(self, graph: Fusion) -> Model:
-        return Model.of(self._handle("", graph), self.train.layouts, self.train.classes, self.task)
+        handle = self._handle("", graph)
+        self.task.samples.fetch(handle.first_needs())
+        return Model.of(handle, self.train.layouts, self.train.classes, self.task)
 
-    def outcome(self, graph: Fusion) -> Outcome:
+    def _outcome(self, graph: Fusion, seconds: float) -> Outcome:
         start = time.perf_counter()
         model = self.model(graph)
         answered = graph.present(self.test.samples)
@@ -139,8 +152,8 @@ class Round:
             probabilities[np.ix_(answered, self.seen)] = prediction.probabilities
             predicted[answered] = self.seen[prediction.margins.argmax(axis=1)]
         likelihood = probabilities[np.arange(len(answered)), self.test.labels]
-        seconds = time.perf_counter() - start
-        return Outcome(predicted, probabilities.max(axis=1), likelihood, answered, [outline(model)], seconds)
+        seconds += time.perf_counter() - start
+        return Outcome(predicted, probabilities.max(axis=1), likelihood, answered, [outline(model)], [seconds])
 
     def _handle(self, name: str, node: Branch | Fusion) -> Any:
         """The one handle for all nodes with these settings, whichever graph they are in."""

@@ -1,0 +1,60 @@
+"""Puts a separate test set below the training data, so that it can be treated as rows of one problem."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from cuefusion.arrays import Batch, concatenate
+from cuefusion.data.sources import Source, as_views, read_sources
+from cuefusion.data.views import Views
+from cuefusion.errors import DataError, listing
+from cuefusion.graph.checks import check_missing
+from cuefusion.graph.problem import Problem, checked_labels, numbered_groups
+from cuefusion.graph.samples import Samples
+from cuefusion.graph.store import Store
+
+
+def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_groups: Any = None) -> Problem:
+    """The problem that was posed on `views` and `groups`, followed by test data that is read as `predict` reads it."""
+    test = as_views(X)
+    if test.value_range not in (None, views.value_range):
+        raise DataError(f"The test set's value_range must be that of the training set, {views.value_range}.")
+    known, new = problem.samples.store.sources, read_sources(test, problem.layouts)
+    store = Store({input: _joined(known[input], new[input]) for input in known})
+    added = len(views) + np.arange(len(test))
+    samples = Samples(store, np.concatenate([problem.samples.rows, added]))
+    if not (present := problem.graph.present(Samples(store, added))).all():
+        raise DataError(f"The test rows {listing(np.flatnonzero(~present))} have no cue at all.")
+    check_missing(problem.graph, samples)
+
+    labels = checked_labels(y, len(test))
+    if not set(labels.tolist()) & set(problem.classes.tolist()):
+        raise DataError(
+            f"The test labels, such as {labels.tolist()[0]!r}, are none of the training labels: "
+            f"{listing(map(repr, problem.classes.tolist()))}."
+        )
+    classes, labels = np.unique(np.concatenate([problem.classes[problem.labels], labels]), return_inverse=True)
+
+    groups, test_groups = (
+        views.groups if groups is None else groups,
+        test.groups if test_groups is None else test_groups,
+    )
+    numbers = np.concatenate(
+        [numbered_groups(groups, len(views)), len(views) + numbered_groups(test_groups, len(test))]
+    )
+    if groups is not None and test_groups is not None:
+        numbers = numbered_groups(np.concatenate([groups, test_groups]), len(numbers))
+    return attrs.evolve(problem, samples=samples, classes=classes, labels=labels, groups=numbers[samples.rows])
+
+
+def _joined(known: Source, new: Source) -> Source:
+    data = _blank_like(known.data, len(new.present)) if new.data is None else new.data
+    if sparse.issparse(data) != sparse.issparse(known.data):
+        data = data.toarray() if sparse.issparse(data) else sparse.csr_array(data)
+    return attrs.evolve(known, data=concatenate([known.data, data]), present=np.append(known.present, new.present))
+
+
+def _blank_like(data: Batch, count: int) -> Batch:
+    return [None] * count if isinstance(data, list) else sparse.csr_array((count, data.shape[1]), dtype=data.dtype)

@@ -1,0 +1,94 @@
+"""Compares a model with each of its cues, and with the other ways to fuse them, on the same splits."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from cuefusion.data.sources import as_views
+from cuefusion.errors import DataError, GraphError
+from cuefusion.evaluation.appending import appended
+from cuefusion.evaluation.contenders import contenders, innermost
+from cuefusion.evaluation.duplicates import find_duplicates, merged_groups
+from cuefusion.evaluation.results import Evaluation
+from cuefusion.evaluation.scoring import score_trials
+from cuefusion.evaluation.splits import Splits, dealt_splits, given_splits, row_mask
+from cuefusion.evaluation.trials import run_trials
+from cuefusion.graph.classifier import FusionClassifier
+from cuefusion.graph.problem import Problem
+
+
+def evaluate(
+    X: Any,
+    y: Any,
+    model: FusionClassifier | None = None,
+    *,
+    groups: Any = None,
+    cv: Any = 5,
+    test: Any = None,
+    integrators: Iterable[Any] | None = None,
+    names: Sequence[object] | None = None,
+) -> Evaluation:
+    """Find out whether fusion helps, and which cues matter. All that is fitted is fitted again for each split.
+
+    Parameters
+    ----------
+    X, y, groups
+        As for `FusionClassifier.fit`. Groups, and identical images, stay on one side of every split.
+    model : FusionClassifier, optional
+        Gives the graph, the seed and the other options, and is left as it is. The verdict is on its integrator.
+    cv : int, scikit-learn splitter, or iterable of (train, test)
+        The outer folds.
+    test : (X, y), (X, y, groups), mask or positions, optional
+        Samples to score in place of folds: other data, whose rows are numbered after those of X, or rows of X.
+    integrators : list of Integrator or name, optional
+        What else to try, where "concatenation" is a name too. By default, all that are installed.
+    names : list, optional
+        What the report calls each sample. By default, its path or its row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> result = evaluate({"first": X[:, :3], "last": X[:, -3:]}, y, integrators=[])
+    >>> result.fused.error < result.cues["first"].error
+    True
+    """
+    if hasattr(X, "fit") or not isinstance(model, FusionClassifier | None):
+        raise GraphError("The order of the arguments is evaluate(X, y, model), where model is a FusionClassifier.")
+    model, views = model or FusionClassifier(), as_views(X)
+    if isinstance(test, tuple) and len(test) not in (2, 3):
+        raise GraphError(f"A test set is (X, y) or (X, y, groups), not a tuple of {len(test)} items.")
+    count = len(views) + (len(as_views(test[0])) if isinstance(test, tuple) else 0)
+    if names is not None and len(names) != count:
+        raise DataError(f"There are {count} samples, but {len(names)} names.")
+    with model._working():
+        problem = Problem.pose(model.as_fusion(views), views, y, groups)
+        if isinstance(test, tuple):
+            problem, test = appended(problem, views, groups, *test), slice(len(views), None)
+        problem = attrs.evolve(problem, graph=innermost(problem.graph))
+        field = contenders(problem.graph, problem.samples, integrators)
+        duplicates = find_duplicates(problem)
+        problem = attrs.evolve(problem, groups=merged_groups(problem.groups, duplicates))
+        splits = _splits(problem, count, cv, test, model.random_state)
+        options = {"cv": model.cv, "class_weight": model.class_weight, "random_state": model.random_state}
+        results = run_trials(problem, field.graphs, splits.pairs, optional=field.optional, **options)
+        return score_trials(problem, field, splits, results, duplicates, names, model.class_weight == "balanced")
+
+
+def _splits(problem: Problem, count: int, cv: Any, test: Any, random_state: Any) -> Splits:
+    if test is not None:
+        mask = row_mask(test, count)
+        return given_splits(problem, [(~mask, mask)], count)
+    if isinstance(cv, int | np.integer):
+        return dealt_splits(problem, int(cv), random_state)
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise GraphError(f"cv is a number of folds, a splitter, or (train, test) pairs, and cannot be {cv!r}.")
+    if hasattr(cv, "split"):
+        # Splitters that take no groups warn when given some.
+        takes_groups = hasattr(cv, "get_metadata_routing") and cv.get_metadata_routing().consumes("split", ["groups"])
+        rows = problem.samples.rows
+        pairs = cv.split(rows, problem.labels, problem.groups if takes_groups else None)
+        cv = [(rows[train], rows[held]) for train, held in pairs]
+    return given_splits(problem, cv, count)
