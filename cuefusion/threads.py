@@ -23,17 +23,21 @@ _enclosing_stops = contextvars.ContextVar[tuple[threading.Event, ...]]("enclosin
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`[function(item) for item in items]`, on all threads. It may be nested, and pays off where the GIL is released.
 
-    The caller works through the items too, and waits only for helpers that have begun, so it cannot deadlock.
+    A nested caller is one of the pool's threads. It works through the items too, and waits only for helpers that have
+    begun, so it cannot deadlock. The outermost caller only waits, which leaves it free to notice an interrupt.
     """
     items = list(items)
-    count = _thread_count.get() or _cores()
+    count = min(_thread_count.get() or _cores(), len(items))
+    enclosing = _enclosing_stops.get()
+    if count <= 1 and not enclosing:
+        return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     pending = iter(range(len(items)))
+    failures: list[BaseException] = []
     stop = threading.Event()
-    stops = (*_enclosing_stops.get(), stop)
 
     def work() -> None:
-        _enclosing_stops.set(stops)
+        _enclosing_stops.set(stops := (*enclosing, stop))
         try:
             for index in pending:
                 if any(event.is_set() for event in stops):
@@ -43,11 +47,14 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             failures.append(error)
             stop.set()
 
-    failures: list[BaseException] = []
-    helpers = [_pool(count).submit(contextvars.copy_context().run, work) for _ in range(min(count, len(items)) - 1)]
+    pool = _pool(_thread_count.get() or _cores())
     try:
-        contextvars.copy_context().run(work)
-        wait([helper for helper in helpers if not helper.cancel()])
+        helpers = [pool.submit(contextvars.copy_context().run, work) for _ in range(count - bool(enclosing))]
+        if enclosing:
+            contextvars.copy_context().run(work)
+            helpers = [helper for helper in helpers if not helper.cancel()]
+        if helpers:
+            wait(helpers)
     finally:
         stop.set()
     if failures:
