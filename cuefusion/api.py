@@ -12,6 +12,7 @@ from cuefusion.errors import DataError, GraphError, listing, suggestion
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.calibration import calibrated_loss, fill_missing, softmax, softmax_weights
 from cuefusion.graph.handles import Handle
+from cuefusion.graph.locating import Detection, Part, Portrait
 from cuefusion.graph.probes import Bundle, Features, PairwiseProbe, Probe
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.task import Task
@@ -28,6 +29,7 @@ __all__ = [
     "Component",
     "Cue",
     "DataError",
+    "Detection",
     "DistanceKernel",
     "Evidence",
     "Example",
@@ -42,6 +44,8 @@ __all__ = [
     "Machine",
     "MarginIntegrator",
     "PairwiseProbe",
+    "Part",
+    "Portrait",
     "Predictor",
     "Probe",
     "Reads",

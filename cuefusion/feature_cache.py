@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 from scipy import sparse
 
-from cuefusion.arrays import Batch, length, stack
+from cuefusion.arrays import Batch, stack
 from cuefusion.components.cue import Cue
 from cuefusion.data.image import Masked
 from cuefusion.data.layouts import ListLayout
@@ -32,7 +32,15 @@ def cue_key(cue: Cue, layout: ListLayout, decoded_side: int | None) -> bytes | N
     """A hash of the cue's settings, fitted state and code, and of how images are decoded, if it can have one."""
     writer = StateWriter([ListLayout])
     try:
-        state = writer.write([cue, layout, decoded_side, cue.depends_on()])
+        # The core's own few cues are not registered, and have only plain settings.
+        state = writer.write(
+            [
+                repr(cue) if type(cue).__module__.startswith("cuefusion.") else cue,
+                layout,
+                decoded_side,
+                cue.depends_on(),
+            ]
+        )
     except ModelFileError:
         return None
     code = [_code_hash("cuefusion"), _code_hash(type(cue).__module__.partition(".")[0]), _library_versions()]
@@ -59,14 +67,14 @@ class FeatureCache:
     folder: Path
 
     def read(self, cue: bytes, contents: Sequence[bytes]) -> tuple[Batch, float] | None:
-        """The features of all these images and the seconds that they took, or None unless all are there."""
+        """The features of all these images and the seconds that each took, or None unless all are there."""
         try:
             items, seconds = zip(
                 *(_unpacked(self._path(cue, content).read_bytes()) for content in contents), strict=True
             )
         except (OSError, ValueError):
             return None
-        return stack(items), sum(seconds)
+        return stack(items), min(seconds)
 
     def write(self, cue: bytes, contents: Sequence[bytes], batch: Batch, seconds: float) -> None:
         for row, content in enumerate(contents):
@@ -77,7 +85,7 @@ class FeatureCache:
             draft = path.with_suffix(f".{uuid.uuid4().hex}")
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(_packed(item, seconds / length(batch)))
+                draft.write_bytes(_packed(item, seconds))
                 draft.replace(path)
             except OSError as error:
                 raise DataError(f"Cannot write to the cache {self.folder}: {error.strerror}.") from error

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from cuefusion.cli.terminal import as_text
 from cuefusion.errors import CuefusionError, GraphError
 
 COMMANDS = (
@@ -36,7 +37,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except CuefusionError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(as_text(f"Error: {error}"), err=True)
             ctx.exit(2 if isinstance(error, GraphError) else 1)
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from cuefusion.cli.terminal import as_text
+
 
 @click.command("inspect")
 @click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
@@ -14,4 +16,4 @@ def command(model: Path, as_recipe: bool) -> None:
     from cuefusion.graph.summary import summary
 
     loaded = load(model)
-    click.echo(loaded.to_recipe() if as_recipe else summary(loaded.model_))
+    click.echo(loaded.to_recipe() if as_recipe else as_text(summary(loaded.model_)))

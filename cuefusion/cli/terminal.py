@@ -1,5 +1,6 @@
 """What the commands show while they work, and how they lay out columns of text."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -10,13 +11,20 @@ import click
 
 from cuefusion import progress
 
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def as_text(value: object) -> str:
+    """`value` with control characters spelt out, so that a label or a file name cannot steer the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
 
 @contextmanager
 def working() -> Iterator[None]:
     """Show warnings as plain lines on standard error and, if that is a terminal, a bar for each stage of the work."""
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        click.echo(f"Warning: {message}", err=True)
+        click.echo(as_text(f"Warning: {message}"), err=True)
 
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.showwarning = show
@@ -37,7 +45,7 @@ def _bars() -> Iterator[None]:
 
     @contextmanager
     def bar(title: str, total: int) -> Iterator[progress.Advance]:
-        task = bars.add_task(title, total=total)
+        task = bars.add_task(as_text(title), total=total)
         try:
             yield lambda steps: bars.advance(task, steps)
         finally:
@@ -48,7 +56,7 @@ def _bars() -> Iterator[None]:
 
 
 def print_columns(rows: Sequence[Sequence[object]], indent: str = "") -> None:
-    cells = [[str(cell) for cell in row] for row in rows]
+    cells = [[as_text(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

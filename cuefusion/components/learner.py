@@ -38,14 +38,13 @@ class BaseLearner(Component):
         return "features"
 
     @property
-    def extra_cues(self) -> tuple[Cue, ...]:
-        """More cues of the same input. With any, `data` is a list of (features, *extra features) tuples."""
-        return ()
-
-    @property
     def support(self) -> Array | None:
         """Ascending positions of the training samples that `margins` needs as columns. None is all of them."""
         return None
+
+    def cues(self, cue: Cue) -> tuple[Cue, ...]:
+        """What to extract for a branch with this cue. With several, `data` is a list of tuples of their features."""
+        return (cue,)
 
     def fit(self, data: Batch, task: Task) -> Self:
         """Learn from `task.labels` and `task.weights`. The task has two classes or more, and samples of each."""

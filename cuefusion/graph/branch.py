@@ -20,7 +20,7 @@ from cuefusion.errors import GraphError, listing
 if TYPE_CHECKING:
     from cuefusion.graph.samples import Samples
 
-DEFAULT_INTEGRATOR = "cuefusion:das"
+DEFAULT_INTEGRATOR = "cuefusion:auto"
 
 
 def _as_columns(columns: Any) -> tuple[str | int, ...] | None:
@@ -59,7 +59,7 @@ class Branch:
     @property
     def cues(self) -> list[Cue]:
         """Every cue that training may need."""
-        return [*self.cue.candidates(), *self.learner.extra_cues]
+        return [used for cue in self.cue.candidates() for used in self.learner.cues(cue)]
 
     @property
     def input(self) -> Input:

@@ -90,7 +90,7 @@ def check_inputs(fusion: Fusion, layouts: Mapping[Input, Layout]) -> None:
     """Check that each cue takes what its view holds."""
     for path, branch in fusion.leaves():
         holds = layouts[branch.input].kind
-        for cue in (branch.cue, *branch.learner.extra_cues):
+        for cue in (branch.cue, *branch.learner.cues(branch.cue)):
             if holds not in _SUITABLE_INPUTS.get(cue.takes, (holds,)):
                 fits = fitting("cue", lambda cls, holds=holds: holds in _SUITABLE_INPUTS.get(cls().takes, ()))  # type: ignore[misc]
                 raise GraphError(

@@ -16,6 +16,7 @@ from cuefusion.errors import GraphError, suggestion
 from cuefusion.execution import executing
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Fusion, as_node, as_nodes
 from cuefusion.graph.defaults import default_graph
+from cuefusion.graph.drawing import model_html
 from cuefusion.graph.parameters import nested_parameters, with_parameter
 from cuefusion.graph.recipes import OPTIONS, Recipe, read_recipe, write_recipe
 from cuefusion.graph.saved import Saved
@@ -117,6 +118,14 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
             if strict:
                 raise
             return {}
+
+    def _repr_html_inner(self) -> str:
+        """In a notebook, a fitted model draws its graph."""
+        return model_html(self.model_) if hasattr(self, "model_") else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        drawn = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **drawn}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -126,7 +126,7 @@ def with_landmarks_if_needed(task: Task, graph: Fusion) -> Task:
     check_scalable(graph, len(task))
     fits = Fits(task)
     task.samples.fetch(fits.first_needs(graph))
-    firsts = [(leaf.input, leaf.cue.candidates()[0]) for _, leaf in graph.leaves()]
+    firsts = [(leaf.input, leaf.cues[0]) for _, leaf in graph.leaves()]
     cues = tuple(dict.fromkeys(fits.features(input, cue, task) for input, cue in firsts if not cue.reads_labels))
     landmarks = Landmarks.cluster(task.samples, cues, Landmarks.count_for(len(task), task.n_classes), task.seed)
     logger.warning(

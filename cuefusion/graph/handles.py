@@ -47,7 +47,7 @@ class Handle:
         raise NotImplementedError
 
     def features(self) -> Evidence[Probe]:
-        """The cue's features, bundled with those of the learner's extra cues if it has any."""
+        """The features of the cues that the learner asks for, as a tuple for each sample if there are several."""
         raise self._only_margins()
 
     def distances(self) -> Evidence[PairwiseProbe]:
@@ -109,7 +109,7 @@ class _Setting:
     branch: Branch
 
     def features(self) -> Evidence[Probe]:
-        cues = (self.branch.cue, *self.branch.learner.extra_cues)
+        cues = self.branch.learner.cues(self.branch.cue)
 
         def fit(task: Task) -> Probe:
             parts = tuple(self.fits.features(self.branch.input, cue, task) for cue in cues)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from statistics import median_low
 from typing import Any
 
 import attrs
@@ -31,7 +32,7 @@ class Job:
         start = time.thread_time()
         extracted = _one_for_each(self.cue, self.cue.extract_batch, samples)
         batches = [encode(encoder, extracted) for encoder in self.encoders] or [extracted]
-        return Extracted(batches, time.thread_time() - start)
+        return Extracted(batches, (time.thread_time() - start) / length(samples))
 
 
 @attrs.frozen(eq=False)
@@ -39,11 +40,13 @@ class Extracted:
     batches: list[Batch]
     """The extraction, or one encoding for each encoder."""
     seconds: float
+    """For each sample."""
 
     @classmethod
     def joined(cls, parts: Sequence[Extracted]) -> Extracted:
         batches = [concatenate(batches) for batches in zip(*(part.batches for part in parts), strict=True)]
-        return cls(batches, sum(part.seconds for part in parts))
+        # The median leaves out the one-off cost of compiling.
+        return cls(batches, median_low(part.seconds for part in parts))
 
 
 @attrs.frozen(eq=False)

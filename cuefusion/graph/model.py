@@ -103,12 +103,19 @@ class Model:
         coverage = _coverage(self.graph, self.integrator, samples)
         return Prediction(margins, self.calibration.probabilities(margins, coverage))
 
-    def stream(self, data: Any, function: Callable[[Samples], Result]) -> list[Result]:
-        return stream(self.graph, self.layouts, self.integrator, data, function)
+    def stream(
+        self, data: Any, function: Callable[[Samples], Result], rows_at_once: int = _ROWS_AT_ONCE
+    ) -> list[Result]:
+        return stream(self.graph, self.layouts, self.integrator, data, function, rows_at_once)
 
 
 def stream(
-    graph: Fusion, layouts: dict[Input, Layout], fitted: object, data: Any, function: Callable[[Samples], Result]
+    graph: Fusion,
+    layouts: dict[Input, Layout],
+    fitted: object,
+    data: Any,
+    function: Callable[[Samples], Result],
+    rows_at_once: int = _ROWS_AT_ONCE,
 ) -> list[Result]:
     """Apply `function` to new data a block at a time, so that memory does not grow with the number of samples."""
     views = as_views(data)
@@ -130,7 +137,7 @@ def stream(
         return result
 
     with progress.stage("Predicting", len(views)) as advance:
-        return parallel_map(run, blocks(len(views), _ROWS_AT_ONCE))
+        return parallel_map(run, blocks(len(views), rows_at_once))
 
 
 def forget_unused_samples(fitted: object) -> None:

@@ -40,7 +40,7 @@ class Problem:
     def pose(cls, graph: Fusion, data: Any, labels: Any, groups: Any = None) -> Problem:
         views = as_views(data)
         graph, layouts, samples = connect(graph, views)
-        labels = _checked_labels(labels, len(views))
+        labels = checked_labels(labels, len(views))
         groups = numbered_groups(views.groups if groups is None else groups, len(views))
         if not (usable := graph.present(samples)).all():
             warnings.warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.", stacklevel=3)
@@ -114,7 +114,7 @@ def numbered_groups(groups: Any, count: int) -> Array:
     return np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True)[1]
 
 
-def _checked_labels(labels: Any, count: int) -> Array:
+def checked_labels(labels: Any, count: int) -> Array:
     if labels is None:
         raise DataError("Training requires y to be passed, but the target y is None.")
     try:

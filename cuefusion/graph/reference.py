@@ -38,7 +38,12 @@ class Reference:
         """A reference to `samples`, whose comparisons with each other are then known to them."""
         batch = samples.features(features)
         reference = cls(features, kernel, samples.rows, None if features.cue.gives == "precomputed" else batch)
-        samples.store.derived_from(reference).add(samples.rows, reference.compare(batch))
+        compared = samples.store.derived_from(reference).add(samples.rows, reference.compare(batch))
+        corner = compared[: _TILE // 2, : _TILE // 2]
+        if np.abs(corner - corner.T).max() > 1e-3 * np.abs(corner).max() + 1e-5:
+            if reference.batch is None:
+                raise DataError(f"The precomputed view {features.input.view!r} is not symmetric.")
+            raise PluginError(f"The kernel {kernel} is not symmetric: k(x, y) differs from k(y, x).")
         return reference
 
     def retain(self, rows: Array) -> None:

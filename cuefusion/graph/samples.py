@@ -61,7 +61,7 @@ class Samples:
                 for group in sharing.values()
             ]
             for group, done in zip(sharing.values(), extract(self.store.sources[input], rows, jobs), strict=True):
-                self.store.extraction_of(input, group[0].cue).seconds_per_sample = done.seconds / len(rows)
+                self.store.extraction_of(input, group[0].cue).seconds_per_sample = done.seconds
                 for features, batch in zip(group, done.batches, strict=False):
                     self._destination(features).add(rows, batch)
 

@@ -14,7 +14,7 @@ from cuefusion.api import Array, compiled
 
 _FAR = np.float32(1e30)
 _WORK_BETWEEN_INTERRUPTS = 500_000_000
-_MOST_STEPS = 5_000_000
+_MOST_STEPS_A_SAMPLE = 5000
 
 
 class ConvergenceWarning(UserWarning):
@@ -38,8 +38,9 @@ class Solver:
     def solve(self, targets: Array, low: Array, high: Array, start: Array) -> Solution:
         """Solve from `start`, which must lie in the box [low, high] and is overwritten."""
         gradient = np.empty(len(targets))
-        steps_at_once = max(_WORK_BETWEEN_INTERRUPTS // len(targets), 1)
-        for _ in range(0, _MOST_STEPS, steps_at_once):
+        most_steps = _MOST_STEPS_A_SAMPLE * len(targets)
+        steps_at_once = min(_WORK_BETWEEN_INTERRUPTS // len(targets) + 1, most_steps)
+        for _ in range(0, most_steps, steps_at_once):
             gap, bias = _optimise(
                 self.gram, self.diagonal, targets, low, high, start, gradient, self.tolerance, steps_at_once
             )

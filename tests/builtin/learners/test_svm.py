@@ -54,7 +54,6 @@ def test_a_class_that_a_fold_lacks_has_no_margin():
 
 
 def test_failing_to_converge_is_not_silent(monkeypatch):
-    monkeypatch.setattr(smo, "_MOST_STEPS", 3)
-    monkeypatch.setattr(smo, "_WORK_BETWEEN_INTERRUPTS", 1)
+    monkeypatch.setattr(smo, "_MOST_STEPS_A_SAMPLE", 1)
     with pytest.warns(smo.ConvergenceWarning, match="lower C"):
-        SVM().fit(np.eye(40), task_of(np.arange(40) % 2))
+        SVM(C=1000).fit(np.exp(-(np.subtract.outer(range(40), range(40)) ** 2) / 9), task_of(np.arange(40) % 2))
