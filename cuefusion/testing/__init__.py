@@ -7,7 +7,7 @@ from cuefusion.components.component import Component, Example, component_class
 from cuefusion.registry import Registered, registry
 from cuefusion.testing import common, contracts, packaging
 from cuefusion.testing.outcomes import Outcome, attempt
-from cuefusion.testing.subjects import subjects_of
+from cuefusion.testing.subjects import Subject, subjects_of
 
 __all__ = ["Outcome", "check_plugin", "run_checks"]
 
@@ -53,8 +53,15 @@ def _check_example(example: Example) -> Iterator[Outcome]:
     if declared.status == "failed":
         return
     for subject in subjects_of(example):
-        first, *others = [*contracts.CHECKS[component.kind], *common.CHECKS]
-        yield (works := attempt(subject.title, first, subject))
-        # The other checks would only repeat a failure or a refusal.
-        if works.status == "passed":
-            yield from (attempt(subject.title, check, subject) for check in others)
+        yield from _check_subject(subject)
+
+
+def _check_subject(subject: Subject) -> list[Outcome]:
+    """A check that would only repeat an earlier failure or refusal is left out."""
+    first, *others = [*contracts.CHECKS[subject.component.kind], *common.CHECKS]
+    outcomes = [attempt(subject.title, first, subject)]
+    if outcomes[0].status == "passed":
+        outcomes += [attempt(subject.title, check, subject) for check in others]
+        if all(outcome.status != "failed" for outcome in outcomes):
+            outcomes.append(attempt(subject.title, common.whole_model, subject))
+    return outcomes

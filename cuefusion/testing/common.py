@@ -109,6 +109,10 @@ def thread_safety(subject: Subject) -> None:
 
 
 def pickling(subject: Subject) -> None:
+    try:
+        pickle.dumps(type(subject.component))
+    except (pickle.PicklingError, AttributeError):
+        raise Inapplicable("Its class cannot be imported by name.") from None
     restored = pickle.loads(pickle.dumps(subject.fitted))
     require(
         identical(subject.outputs, subject.apply(restored, subject.inputs())),
@@ -136,6 +140,10 @@ def recipe_round_trip(subject: Subject) -> None:
         fingerprint(read) == fingerprint(graph),
         "Its settings change on the way through a TOML recipe. Let each converter accept its own output.",
     )
+
+
+def whole_model(subject: Subject) -> None:
+    subject.train(subject.data).predict(subject.data)
 
 
 def _only_if_savable(component: Component) -> None:

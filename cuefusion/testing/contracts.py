@@ -11,10 +11,11 @@ from scipy import sparse
 from cuefusion.arrays import Array, Batch, length, take
 from cuefusion.data.sources import as_views
 from cuefusion.errors import DataError
+from cuefusion.graph.detector import FusionDetector
 from cuefusion.testing.comparing import close, identical, numbers_in
 from cuefusion.testing.data import unusual_images
 from cuefusion.testing.outcomes import Fault, Inapplicable, described, only_if, require
-from cuefusion.testing.subjects import CueSubject, IntegratorSubject, KernelSubject, Subject
+from cuefusion.testing.subjects import FOLDS, CueSubject, IntegratorSubject, KernelSubject, Subject
 
 _AXES = {"points": ("points", "values"), "map": ("height", "width", "values")}
 
@@ -48,11 +49,6 @@ def _check_features(features: Batch, gives: str) -> None:
             f"It declares {gives!r}, so each sample needs an array of shape ({', '.join(axes)}) with as many values "
             f"as the others, but it gave {shapes[:3]}.",
         )
-
-
-def training(subject: Subject) -> None:
-    """It works in a whole model."""
-    subject.train(subject.data).predict(subject.data)
 
 
 def declared_matrix(subject: KernelSubject) -> None:
@@ -145,6 +141,18 @@ def held_out_margins(subject: Subject) -> None:
         )
 
 
+def one_class(subject: Subject) -> None:
+    only_if(subject.component.handles_one_class)
+    good, views = subject.labels == subject.labels[0], as_views(subject.data)
+    detector = FusionDetector(subject.graph.branches, subject.graph.integrator, cv=FOLDS).fit(views[good])
+    scores = detector.score_samples(views)
+    require(
+        scores[good].mean() > scores[~good].mean(),
+        "Trained on one class, it scores the others as high. Give one column that is higher for samples like the "
+        "training samples, or drop `handles_one_class`.",
+    )
+
+
 def _check_sign(margins: Array, labels: Array, title: str) -> None:
     accuracy = _accuracy(margins, labels)
     require(
@@ -195,8 +203,8 @@ def missing_cues(subject: IntegratorSubject) -> None:
 
 
 CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
-    "cue": (declared_features, other_images, training),
-    "kernel": (declared_matrix, symmetry, tiling, shared_comparisons, definiteness, sparse_features, training),
-    "learner": (declared_margins, margin_sign, held_out_margins, sparse_features, training),
-    "integrator": (declared_margins, margin_sign, held_out_margins, shares, contributions, missing_cues),
+    "cue": (declared_features, other_images),
+    "kernel": (declared_matrix, symmetry, tiling, shared_comparisons, definiteness, sparse_features),
+    "learner": (declared_margins, margin_sign, held_out_margins, one_class, sparse_features),
+    "integrator": (declared_margins, margin_sign, held_out_margins, one_class, shares, contributions, missing_cues),
 }

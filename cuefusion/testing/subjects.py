@@ -22,8 +22,8 @@ from cuefusion.data.sources import as_views
 from cuefusion.errors import CuefusionError, DataError
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Branch, Fusion, as_nodes
 from cuefusion.graph.classifier import FusionClassifier
-from cuefusion.graph.extraction import encode
 from cuefusion.graph.handles import Fits, FusionHandle, Handle
+from cuefusion.graph.jobs import encode
 from cuefusion.graph.loading import load
 from cuefusion.graph.problem import Problem, connect
 from cuefusion.graph.samples import Samples, Store
@@ -33,7 +33,7 @@ from cuefusion.state import StateReader, StateWriter
 from cuefusion.testing import data as made_up
 from cuefusion.testing.outcomes import Fault, Inapplicable
 
-_FOLDS = 3
+FOLDS = 3
 
 
 class Subject:
@@ -88,13 +88,13 @@ class Subject:
 
     @cached_property
     def task(self) -> Task:
-        return Problem.pose(self.graph, self.data, self.labels).task(_FOLDS, None, 0)
+        return Problem.pose(self.graph, self.data, self.labels).task(FOLDS, None, 0)
 
     def handle(self, task: Task) -> FusionHandle:
         return FusionHandle("", connect(self.graph, as_views(self.data))[0], Fits(task))
 
     def train(self, data: Any) -> FusionClassifier:
-        return FusionClassifier(self.graph.branches, self.graph.integrator, cv=_FOLDS).fit(data, self.labels)
+        return FusionClassifier(self.graph.branches, self.graph.integrator, cv=FOLDS).fit(data, self.labels)
 
     @cached_property
     def _branch(self) -> Handle:
@@ -229,7 +229,7 @@ def subjects_of(example: Example) -> list[Subject]:
 
 def _cue_that_gives(gives: str) -> Cue:
     if gives == "vector":
-        return resolve("cue", "cuefusion:vector")
+        return build("cue", "cuefusion:vector", {"scaling": "standard"})
     for entry in sorted(registry().entries, key=lambda entry: entry.distribution != "cuefusion"):
         with suppress(CuefusionError):
             if entry.kind == "cue" and (cue := resolve("cue", entry.qualified_name)).gives == gives:
