@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -9,6 +10,11 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.graph.task import Task
+
+# Cues that repeat each other call for an exponent of 0, and independent ones for up to 1.
+_EXPONENTS: tuple[float, ...] = (0.0, 0.125, 0.25, 0.5, 0.75, 1.0)
+_USUAL_EXPONENT = 0.25
+_FEWEST_INCOMPLETE = 30
 
 
 def softmax(scores: Array) -> Array:
@@ -117,12 +123,32 @@ class Calibration:
     exponent: float
 
     @classmethod
-    def fit(cls, held_out: Array, coverage: Array, task: Task) -> Calibration:
-        # Independent cues would give an exponent of 1 and identical cues 0. Without examples, go halfway.
-        exponents = (0.5,) if np.ptp(coverage) < 1e-9 else (0.0, 0.25, 0.5, 0.75, 1.0)
+    def fit(cls, held_out: Array, coverage: Array, task: Task, members: Sequence[Array] = ()) -> Calibration:
+        """`members` are the branches' own out-of-fold margins, if the fusion has any."""
+        if np.count_nonzero(coverage < coverage.max() - 1e-9) >= _FEWEST_INCOMPLETE:
+            exponents = _EXPONENTS
+        else:
+            exponents = (_rehearsed_exponent(np.stack(members), task) if len(members) > 1 else _USUAL_EXPONENT,)
         fits = [(*softmax_weights((held_out * coverage[:, None] ** power)[None], task), power) for power in exponents]
         scale, _, exponent = min(fits, key=lambda fit: fit[1])
         return cls(max(float(scale[0]), 1e-3), exponent)
 
     def probabilities(self, margins: Array, coverage: Array) -> Array:
         return softmax(margins * (self.scale * coverage[:, None] ** self.exponent))
+
+
+def _rehearsed_exponent(members: Array, task: Task) -> float:
+    """The exponent that suits a weighted mean of these branches' margins when some are withheld at random."""
+    weights = softmax_weights(members, task, ridge=1.0)[0][:, None] + 1e-9
+    draws = np.random.default_rng(task.seed).random(members.shape[:2])
+    kept = (draws > 0.4) | (draws == draws.max(axis=0))
+    scores = np.einsum(
+        "pn,pnc->nc", kept * weights * weights.sum() / (kept * weights).sum(axis=0), fill_missing(members)
+    )
+    coverage = (kept * (weights / weights.sum() + 1 / len(weights)) / 2).sum(axis=0)
+
+    def loss(exponent: float) -> float:
+        probabilities = softmax(scores * coverage[:, None] ** exponent)
+        return -task.weights @ np.log(probabilities[np.arange(len(task)), task.labels] + 1e-12)
+
+    return min(_EXPONENTS, key=loss)

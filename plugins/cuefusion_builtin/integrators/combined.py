@@ -18,59 +18,72 @@ _MOST_ANCHORS = 256
 class Completed:
     """One cue's kernel between any samples. One that lacks the cue stands at the cue's mean in feature space.
 
-    The values remain dot products, so Gram matrices stay positive semidefinite. The mean is that of some anchors,
-    drawn from the training samples.
+    Any sample may also be stretched away from that mean. The values remain dot products, so Gram matrices stay
+    positive semidefinite. The mean is that of some anchors, drawn from the training samples.
     """
 
     kernel: PairwiseProbe
-    has_cue: Array
-    """Which columns are those of `kernel`."""
+    stretch: Array
+    """Of each column: 0 if it lacks the cue, and otherwise it is a column of `kernel`."""
     anchors: PairwiseProbe | None
-    """None if every column has the cue, or no training sample had it."""
+    """None if no column needs the mean, or no training sample had the cue."""
     typical: Array
-    """The row of a sample without the cue."""
+    """The row of the mean."""
     size: float
     """The mean of k(x, x)."""
 
     @classmethod
-    def of(cls, kernel: PairwiseProbe, rows: Array, task: Task) -> Self:
-        has_cue, typical = np.isin(rows, kernel.rows), np.zeros(len(rows), dtype=np.float32)
+    def of(cls, kernel: PairwiseProbe, stretch: Array, task: Task) -> Self:
+        typical = np.zeros(len(stretch), dtype=np.float32)
         if not (count := len(kernel.rows)):
-            return cls(kernel, has_cue, None, typical, 1.0)
+            return cls(kernel, stretch, None, typical, 1.0)
         chosen = np.sort(np.random.default_rng(task.seed).permutation(count)[:_MOST_ANCHORS])
         values = kernel(task.columns.take(np.searchsorted(task.columns.rows, kernel.rows[chosen])))
-        typical[has_cue] = values.mean(axis=0, dtype=np.float64)
-        typical[~has_cue] = typical[has_cue][chosen].mean(dtype=np.float64)
         size = float(np.abs(values[np.arange(len(chosen)), chosen]).mean(dtype=np.float64)) or 1.0
-        return cls(kernel, has_cue, None if has_cue.all() else kernel.keep(chosen), typical, size)
+        means = values.mean(axis=0, keepdims=True, dtype=np.float64)
+        typical[:] = _to_all_columns(means, means[:, chosen].mean(axis=1), stretch)[0]
+        return cls(kernel, stretch, None if (stretch == 1).all() else kernel.keep(chosen), typical, size)
 
     def present(self, samples: Samples) -> Array:
         return self.kernel.present(samples)
 
-    def __call__(self, samples: Samples) -> Array:
+    def __call__(self, samples: Samples, stretch: Array) -> Array:
         present = self.present(samples)
-        if present.all() and self.has_cue.all():
-            return self.kernel(samples)
-        values = np.tile(self.typical, (len(samples), 1))
-        if not len(known := samples.take(present)):
+        if not present.any() or (self.anchors is None and not self.stretch.all()):
+            return np.tile(self.typical, (len(samples), 1))
+        known = samples.take(present)
+        values = self.kernel(known)
+        if self.anchors is not None:
+            values = _to_all_columns(values, self.anchors(known).mean(axis=1), self.stretch)
+        if present.all() and (stretch == 1).all():
             return values
-        if self.has_cue.all():
-            values[present] = self.kernel(known)
-        elif self.anchors is not None:
-            extended = np.column_stack([self.kernel(known), self.anchors(known).mean(axis=1)])
-            values[present] = extended.take(np.where(self.has_cue, self.has_cue.cumsum() - 1, -1), axis=1)
-        return values
+        completed = np.tile(self.typical, (len(samples), 1))
+        completed[present] += (values - self.typical) * stretch[present, None]
+        return completed
 
     def keep(self, columns: Array) -> Self:
-        has_cue = self.has_cue[columns]
-        kernel = self.kernel.keep((self.has_cue.cumsum() - 1)[columns][has_cue])
-        anchors = None if has_cue.all() else self.anchors
-        return attrs.evolve(self, kernel=kernel, has_cue=has_cue, anchors=anchors, typical=self.typical[columns])
+        has_cue, stretch = self.stretch > 0, self.stretch[columns]
+        kernel = self.kernel.keep((has_cue.cumsum() - 1)[columns][stretch > 0])
+        return attrs.evolve(self, kernel=kernel, stretch=stretch, typical=self.typical[columns])
+
+
+def _to_all_columns(values: Array, to_mean: Array, stretch: Array) -> Array:
+    """Rows against the columns that have the cue, and against the mean, as rows against every stretched column."""
+    if not stretch.any():
+        return np.repeat(to_mean[:, None], len(stretch), axis=1)
+    extended = values.take((stretch > 0).cumsum() - 1, axis=1)
+    extended -= to_mean[:, None]
+    extended *= stretch
+    extended += to_mean[:, None]
+    return extended
 
 
 @attrs.frozen(eq=False)
 class Combined:
-    """The weighted sum of kernels that are each scaled to a mean diagonal of 1, its square, or their product."""
+    """The weighted sum of kernels that are each scaled to a mean diagonal of 1, its square, or their product.
+
+    In a sum, the cues that a sample has are stretched to make up for those that it lacks.
+    """
 
     parts: dict[str, Completed]
     weights: dict[str, float]
@@ -84,7 +97,9 @@ class Combined:
         def fit(task: Task) -> Self:
             probes = {name: kernel.fit(task) for name, kernel in kernels.items()}
             rows = np.unique(np.concatenate([probe.rows for probe in probes.values()]))
-            parts = {name: Completed.of(probe, rows, task) for name, probe in probes.items()}
+            has_cue = {name: np.isin(rows, probe.rows) for name, probe in probes.items()}
+            stretch = _stretch(has_cue, weights, form)
+            parts = {name: Completed.of(probe, stretch * has_cue[name], task) for name, probe in probes.items()}
             return cls(parts, dict(weights), rows, form)
 
         return Evidence(fit, shared=all(kernel.shared for kernel in kernels.values()))
@@ -99,14 +114,15 @@ class Combined:
             (np.multiply if self.form == "product" else np.add)(total, self.term(name, samples), out=total)
         return self.finished(total)
 
-    def finished(self, total: Array) -> Array:
-        return np.square(total, out=total) if self.form == "square" else total
-
     def term(self, name: str, samples: Samples) -> Array:
-        return self.parts[name](samples) * self.factor(name)
+        has_cue = {cue: part.present(samples) for cue, part in self.parts.items()}
+        return self.parts[name](samples, _stretch(has_cue, self.weights, self.form)) * self.factor(name)
 
     def factor(self, name: str) -> np.float32:
         return np.float32(self.weights[name] / self.parts[name].size)
+
+    def finished(self, total: Array) -> Array:
+        return np.square(total, out=total) if self.form == "square" else total
 
     def __str__(self) -> str:
         if self.form == "product":
@@ -116,6 +132,13 @@ class Combined:
     def keep(self, columns: Array) -> Self:
         parts = {name: part.keep(columns) for name, part in self.parts.items()}
         return attrs.evolve(self, parts=parts, rows=self.rows[columns])
+
+
+def _stretch(has_cue: Mapping[str, Array], weights: Mapping[str, float], form: Form) -> Array:
+    """For each sample, the inverse of the share of the weight that it has, but no more than the number of cues."""
+    lacking = np.sum([weights[name] * ~has for name, has in has_cue.items()], axis=0) / sum(weights.values())
+    share = np.ones_like(lacking) if form == "product" else np.maximum(1 - lacking, 1 / len(has_cue))
+    return (1 / share).astype(np.float32)
 
 
 def widths_in_step(branches: Mapping[str, Handle]) -> list[dict[str, Evidence[PairwiseProbe]]]:

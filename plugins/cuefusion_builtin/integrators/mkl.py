@@ -55,7 +55,7 @@ class MKL(KernelIntegrator):
         task = task.condensed()[0]
         if task.n_classes < 2:
             return kernel
-        grams = np.array([part(task.samples) / np.float32(part.size) for part in kernel.parts.values()], np.float32)
+        grams = np.array([kernel.term(name, task.samples) / kernel.weights[name] for name in kernel.parts], np.float32)
         weights = np.array(list(kernel.weights.values()))
         for _ in range(self.rounds):
             fitted = svm.fit(np.tensordot(weights.astype(np.float32), grams, 1), task)
