@@ -4,6 +4,7 @@ A component is named by its registry entry. Any other attrs value is named by it
 the classes that the enclosing values mention in their annotations, so a file can never name code to run.
 """
 
+import math
 import sys
 import typing
 from collections import ChainMap
@@ -22,6 +23,10 @@ from cuefusion.components.component import Component, component_class
 from cuefusion.errors import ModelFileError
 from cuefusion.registry import registry
 
+MAX_DEPTH = 200
+MAX_VALUES = 20_000_000
+"""Counting a shared value each time that it is used, since sharing can make a few lines stand for billions."""
+
 
 class StateWriter:
     """Encodes values. One that occurs twice is written once, and is shared again after reading."""
@@ -34,15 +39,20 @@ class StateWriter:
 
     def write(self, value: Any, records: Mapping[str, type] | None = None) -> Any:
         records = records or self._records
-        if isinstance(value, np.generic):
-            value = value.item()
+        # A NumPy scalar keeps its type, which decides the precision of arithmetic with it.
+        if isinstance(value, np.integer | np.floating):
+            return {"number": str(value.item()), "type": value.dtype.name}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"number": str(value)}
+        if isinstance(value, np.bool_ | np.str_):
+            return value.item()
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, PurePath):
             return str(value)
         if isinstance(value, list):
             return [self.write(item, records) for item in value]
-        if isinstance(value, tuple):
+        if isinstance(value, tuple) and not hasattr(value, "_fields"):
             return {"tuple": self.write(list(value), records)}
         if isinstance(value, Mapping):
             return {"dict": [self.write([key, item], records) for key, item in value.items()]}
@@ -55,7 +65,7 @@ class StateWriter:
     def _write_object(self, value: Any, records: Mapping[str, type]) -> dict[str, Any]:
         if isinstance(value, np.ndarray):
             if value.dtype == object:
-                return {"objects": self.write(value.tolist(), records)}
+                return {"objects": self.write(list(value.flat), records), "shape": list(value.shape)}
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
         if sparse.issparse(value):
@@ -81,13 +91,25 @@ class StateWriter:
 
 
 class StateReader:
+    """Decodes what `StateWriter` wrote. Anything else raises an exception, of whatever type the damage leads to."""
+
     def __init__(self, records: Iterable[type], array: Callable[[int], Array]) -> None:
         self._records = records_under(*records)
         self._array = array
-        self._objects: dict[int, Any] = {}
+        self._objects: dict[int, tuple[Any, int]] = {}
+        self._arrays_read: set[int] = set()
+        self._depth = self._count = 0
 
     def read(self, written: Any, records: Mapping[str, type] | None = None) -> Any:
-        records = records or self._records
+        self._depth += 1
+        self._count += 1
+        if self._depth > MAX_DEPTH or self._count > MAX_VALUES:
+            raise ValueError(f"it is over the limit of {MAX_DEPTH} levels or of {MAX_VALUES:,} values")
+        value = self._read(written, records or self._records)
+        self._depth -= 1
+        return value
+
+    def _read(self, written: Any, records: Mapping[str, type]) -> Any:
         match written:
             case list():
                 return [self.read(item, records) for item in written]
@@ -95,18 +117,27 @@ class StateReader:
                 return tuple(self.read(items, records))
             case {"dict": pairs}:
                 return dict(self.read(pairs, records))
+            case {"number": str(text), "type": str(name)}:
+                return np.dtype(name).type(text)
+            case {"number": str(text)}:
+                return float(text)
             case {"same": number}:
-                return self._objects[number]
+                value, count = self._objects[number]
+                self._count += count
+                return value
             case dict():
-                return self._objects.setdefault(written["id"], self._read_object(written, records))
+                before, value = self._count, self._read_object(written, records)
+                self._objects[written["id"]] = value, self._count - before
+                return value
         return written
 
     def _read_object(self, written: dict[str, Any], records: Mapping[str, type]) -> Any:
         match written:
-            case {"array": number}:
+            case {"array": int(number)} if number not in self._arrays_read:
+                self._arrays_read.add(number)
                 return self._array(number)
-            case {"objects": items}:
-                return np.array(self.read(items, records), dtype=object)
+            case {"objects": items, "shape": shape}:
+                return np.fromiter(self.read(items, records), dtype=object).reshape(shape)
             case {"sparse": parts}:
                 data, indices, starts, *shape = self.read(parts)
                 matrix = sparse.csr_array((data, indices, starts), shape=tuple(shape))
@@ -114,11 +145,18 @@ class StateReader:
                 return matrix
             case {"component": kind, "name": name}:
                 cls = component_class(kind, name)
+            case {"record": name} if name in records:
+                cls = records[name]
             case _:
-                cls = records[written["record"]]
+                raise ValueError(f"it holds a value of unknown kind, {str(written)[:60]}")
         records = {**records, **records_under(cls)}
         fields = {name: self.read(item, records) for name, item in written["fields"].items()}
-        return cls(**(_migrated(cls, fields, written) if "component" in written else fields))
+        if not issubclass(cls, Component):
+            return cls(**fields)
+        component = cls(**_migrated(cls, fields, written))
+        if reason := component.refusal_to_save():
+            raise ValueError(f"it holds the {cls.kind} {written['name']}, which cannot have been saved: {reason}")
+        return component
 
 
 def _migrated(cls: type[Component], fields: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]:

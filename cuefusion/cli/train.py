@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cuefusion.cli.data_options import labelled_data
+from cuefusion.cli.model_options import chosen_model
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.terminal import working
 from cuefusion.errors import DataError, listing
@@ -17,46 +18,29 @@ if TYPE_CHECKING:
 
 @click.command("train")
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file.")
-@click.option("--recipe", help="A registered recipe or a TOML file. By default, the graph that suits the data.")
-@click.option("--integrator", help="An integrator to use in place of the recipe's.")
-@click.option("--balanced", is_flag=True, help="Give every class the same weight, however few samples it has.")
+@chosen_model
 @click.option("--one-class", is_flag=True, help="Learn what good samples look like, from those alone.")
 @click.option(
     "--false-alarm-rate",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="With --one-class, the share of good samples to flag. By default, 0.05.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="The seed for folds and sampling.")
 @labelled_data
 @heavy_work
 def command(
-    read_data: Callable[..., "Dataset"],
-    output: Path,
-    recipe: str | None,
-    integrator: str | None,
-    balanced: bool,
-    one_class: bool,
-    false_alarm_rate: float | None,
-    seed: int | None,
+    model: Any, read_data: Callable[..., "Dataset"], output: Path, one_class: bool, false_alarm_rate: float | None
 ) -> None:
     """Train a model on DATA: a folder of class folders, tables or a folder of them, or a .npz or .mat file."""
-    if false_alarm_rate is not None and not one_class:
-        raise click.UsageError("--false-alarm-rate needs --one-class.")
-    if balanced and one_class:
-        raise click.UsageError("--balanced needs several classes, and cannot go with --one-class.")
-    from cuefusion import FusionClassifier, FusionDetector
-    from cuefusion.model_file import check_savable, check_writable
+    from cuefusion.model_file import check_savable
+    from cuefusion.output import check_writable
 
+    if false_alarm_rate is not None:
+        if not one_class:
+            raise click.UsageError("--false-alarm-rate needs --one-class.")
+        model.set_params(false_alarm_rate=false_alarm_rate)
     check_writable(output)
-    estimator = FusionDetector if one_class else FusionClassifier
-    model = estimator.from_recipe(recipe) if recipe else estimator()
-    given = {
-        "integrator": integrator,
-        "class_weight": "balanced" if balanced else None,
-        "false_alarm_rate": false_alarm_rate,
-        "random_state": seed,
-    }
-    model.set_params(**{name: value for name, value in given.items() if value is not None})
+    if output.exists() and any(map(output.samefile, click.get_current_context().params["data"])):
+        raise click.UsageError(f"{output} is the data, which the model would overwrite.")
     with working():
         dataset = read_data(labelled=not one_class)
         check_savable(model.as_fusion(dataset.data))

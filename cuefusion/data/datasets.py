@@ -1,7 +1,7 @@
 """Reads whatever files the user points at: folders of images, tables, and NumPy or MATLAB files."""
 
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from cuefusion.data.dataset import Dataset, Reading, Wanted
+from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
 from cuefusion.data.folders import contents, holds_images, images_in, is_image, read_class_folders
 from cuefusion.data.layouts import Input, Layout, layout_of
 from cuefusion.data.matrices import read_matrices
@@ -137,7 +137,7 @@ def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_fold
 
 def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[Path]:
     """The tables or array files that a folder stands for, or the folder itself if its images are the data."""
-    files = contents(folder)[1]
+    folders, files = contents(folder)
     tables = [path for path in files if path.suffix.lower() in _TABLES]
     if not holds_images(folder):
         return tables or [path for path in files if path.suffix.lower() in _MATRICES] or [folder]
@@ -145,8 +145,14 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
         return [folder]
     from cuefusion.data.tables import Table
 
-    roles = {role for path in tables for role in Table(path, reading).roles}
-    return tables if "image" in roles and (wanted or "label" in roles) else [folder]
+    roles: set[str] = set()
+    for path in tables:
+        try:
+            roles.update(Table(path, reading).roles)
+        except DataError as error:
+            warnings.warn(f"A table beside the images is left out. {error}", stacklevel=4)
+    has_classes = wanted is None and sum(map(holds_images, folders)) > 1
+    return tables if "image" in roles and ("label" in roles or not has_classes) else [folder]
 
 
 def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
@@ -156,6 +162,12 @@ def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
             "with --label; --label -1 is the last column."
         )
     dataset = dataset.without(_blank(dataset.labels), "have no label")
+    classes = set(map(str, dataset.labels))
+    spellings = Counter(map(plain_name, classes))
+    if alike := sorted(label for label in classes if spellings[plain_name(label)] > 1):
+        warnings.warn(
+            f"These labels differ only in case or spacing, yet are classes apart: {listing(alike)}.", stacklevel=4
+        )
     if dataset.groups is not None and (blank := _blank(dataset.groups)).any():
         raise DataError(f"These samples have no group: {listing(dataset.take(blank).ids)}.")
     return dataset

@@ -45,7 +45,10 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
             own = [table for table in pictured if len(pictured) == 1 or table.path.stem == view]
             views[view] = join.images(own[0]) if own else None
     if all(view is None for view in views.values()):
-        needs = "the columns that the model was trained on" if wanted else "a column named image, or columns of numbers"
+        needs = "a column named image, or columns of numbers"
+        if wanted:
+            numeric = any(layouts[0].kind == "table" for layouts in wanted.values())
+            needs = "the columns that the model was trained on" if numeric else "a column named image"
         raise DataError(f"{listing(paths)} needs {needs}, but has only {listing(map(repr, names))}.")
     return Dataset(Views(views), join.ids, labels, groups)
 

@@ -55,7 +55,7 @@ class TableLayout:
                 )
             matrix = matrix if self.positions is None else matrix[:, self.positions]
         if np.isinf(stored_values(matrix)).any():
-            row = np.flatnonzero(np.isinf(abs(matrix).sum(axis=1)) | np.isnan(matrix.sum(axis=1)))[0]
+            row = (abs(matrix) == np.inf).nonzero()[0][0]
             raise DataError(f"{name} contains infinity, first in row {row}. Use NaN for an unknown value.")
         if sparse.issparse(matrix):
             unknown = sparse.csr_array((np.isnan(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -22,7 +22,7 @@ from cuefusion.data.dataset import Reading
 from cuefusion.errors import DataError
 
 _LINES_SAMPLED = 200
-_UNKNOWN = ["?", "-", ".", "na", "missing"]  # Besides pandas' own: an empty cell, NA, NaN, null, #N/A and so on.
+_UNKNOWN = ["", *"NA na N/A n/a #N/A <NA> NaN nan NAN NULL null None ? - .".split()]  # noqa: SIM905
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -92,7 +92,7 @@ class Table:
             text = text.where(typed.map(lambda cell: isinstance(cell, str)), text.str.replace(".", ","))
             text = text.str.translate(str.maketrans(",.", ".,"))
         values = pd.to_numeric(text.str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
-        for row in np.flatnonzero(values.isna() & typed.notna() & (text != ""))[:1]:
+        for row in np.flatnonzero(values.isna() & typed.notna() & ~text.isin(_UNKNOWN))[:1]:
             raise DataError(
                 f"{self._place(row, column)} is {typed.iloc[row]!r}, which is not a number with {self._decimal!r} as "
                 "its decimal mark. Correct it, give --decimal, or leave the column out with --ignore."
@@ -112,7 +112,7 @@ class Table:
 
     @cached_property
     def _cells(self) -> Any:
-        typed = list(set(self.roles.values()))
+        typed, columns = list(set(self.roles.values())), range(max(map(len, self._sample)))
         with self._explaining_failure(), warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -122,12 +122,13 @@ class Table:
                 sep=self._delimiter,
                 decimal=self._decimal,
                 skiprows=self._header_row + 1,
-                names=range(max(map(len, self._sample))),
+                names=columns,
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 converters=dict.fromkeys(typed, _tidy),
-                na_values=_UNKNOWN,
+                keep_default_na=False,
+                na_values={column: _UNKNOWN for column in columns if column not in typed},
             )
         filled = cells.notna().to_numpy(copy=True)
         filled[:, typed] &= (cells[typed] != "").to_numpy(dtype=bool)

@@ -11,7 +11,8 @@ from cuefusion.data.views import Views
 from cuefusion.errors import DataError
 from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model
-from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.samples import Samples
+from cuefusion.graph.store import Store
 
 Answer = TypeVar("Answer")
 

@@ -1,0 +1,194 @@
+import numpy as np
+import pytest
+
+from cuefusion.data.datasets import read_dataset, read_inputs
+from cuefusion.data.layouts import Input, learn_layout
+from cuefusion.errors import DataError
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PLAIN = "id,height,weight,label\na,1.5,20,007\nb,-2.25,,NA\nc,3,1e3,1.0\n"
+VALUES = [[1.5, 20], [-2.25, np.nan], [3, 1000]]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="table.csv", encoding="utf-8"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+def numbered(header, row):
+    return "\n".join([header, *(row(number) for number in range(20))])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        "\ufeff" + PLAIN,
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.replace(",", "\t"),
+        PLAIN.replace(",", ";"),
+        PLAIN.replace(",", ";").replace("1.5", "1,5").replace("2.25", "2,25"),
+        PLAIN.replace("1.5", '"1,5"').replace("-2.25", '"-2,25"'),
+        PLAIN.replace(",", " , "),
+        PLAIN.replace("id", " ID").replace("label", "Label "),
+        PLAIN.replace("id", ""),
+        PLAIN.replace("\n", "\n\n,,,\n"),
+        PLAIN.replace("\n", ",,\n"),
+        PLAIN.replace(",,", ",#N/A,"),
+        "Mice, spring 2020\n\n" + PLAIN,
+        "Mice,,,\n,,,\n" + PLAIN,
+        "sep=,\n" + PLAIN,
+    ],
+)
+def test_every_spelling_gives_the_same_values(write, text):
+    dataset = read_dataset(write(text))
+    assert (dataset.ids, dataset.labels.tolist()) == (["a", "b", "c"], ["007", "NA", "1.0"])
+    assert list(dataset.data["X"].columns) == ["height", "weight"]
+    np.testing.assert_array_equal(dataset.data["X"], VALUES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_must_be_named(write, encoding):
+    path = write(PLAIN.replace("NA", "é"), encoding=encoding)
+    with pytest.raises(DataError, match="--encoding"):
+        read_dataset(path)
+    assert read_dataset(path, encoding=encoding).labels[1] == "é"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (PLAIN.replace("-2.25", "2.2o"), r"line 3, 'height' is '2.2o'"),
+        (PLAIN.replace("1e3", '"1,234"'), r"line 4, 'weight' is '1,234'.*--decimal"),
+        (PLAIN.replace(",", ";").replace("1.5", "1,5"), r"line 3, 'height' is '-2.25'"),
+        (PLAIN.replace("1e3", "inf"), r"line 4, 'weight' is infinite"),
+        (PLAIN.replace("1.5", "1,5"), "line 2 has more cells than the header"),
+        (PLAIN.replace("label", "class").replace("weight", "y"), "could be any of 'class', 'y'"),
+        (PLAIN.replace("weight", "label"), "could be any of 'label', 'label'"),
+        ("5.1,3.5,4.4,setosa\n4.9,3.0,1.4,setosa\n", "needs a header"),
+        ("a,b\n1,2\n", "no labels"),
+        ("a,label\n", "at least one row"),
+        ("", "at least one row"),
+    ],
+)
+def test_what_is_in_doubt_is_refused_with_its_place(write, text, cause):
+    with pytest.raises(DataError, match=cause):
+        read_dataset(write(text))
+
+
+def test_labels_that_look_alike_stay_apart_but_are_named(write):
+    with pytest.warns(UserWarning, match="only in case or spacing.*: Cat, cat"):
+        assert read_dataset(write("a,label\n1,cat\n2,Cat\n3,dog\n")).labels.tolist() == ["cat", "Cat", "dog"]
+
+
+def test_a_misspelt_column_is_offered_its_nearest(write):
+    for options in ({"label": "heigth"}, {"ignore": ["heigth"]}, {"views": {"size": ["heigth"]}}):
+        with pytest.raises(DataError, match="Did you mean 'height'"):
+            read_dataset(write(PLAIN), **options)
+
+
+def test_image_paths_are_relative_to_the_table(write, tmp_path):
+    dataset = read_dataset(write("Image,Label,Group,Mask\ncats\\1.png,cat,01,m/1.png\n../2.png,dog,1,\n", "sub/t.csv"))
+    first, second = dataset.data["X"]
+    assert (first.image, first.mask) == (tmp_path / "sub/cats/1.png", tmp_path / "sub/m/1.png")
+    assert second.resolve() == tmp_path / "2.png"
+    assert (dataset.groups.tolist(), dataset.ids) == (["01", "1"], ["cats\\1.png", "../2.png"])
+
+
+def test_numbers_beside_images_are_features_only_on_request(write):
+    path = write("image,label,age\n1.png,cat,3\n2.png,dog,5\n")
+    with pytest.warns(UserWarning, match="'age'.*--view"):
+        assert list(read_dataset(path).data.views) == ["X"]
+    assert list(read_dataset(path, views={"record": ["age"]}).data.views) == ["image", "record"]
+
+
+@pytest.mark.parametrize("key", ["id", "Sample ID", "mouse"])
+@pytest.mark.parametrize("ids", ["abc", (31, 7, 12)])
+def test_views_are_joined_by_id(write, key, ids):
+    a, b, c = ids
+    gene = write(f"{key},g,label\n{a},0.1,x\n{b},0.2,y\n{c},0.3,x\n", "gene.csv")
+    lipid = write(f"l,{key}\n3.5,{c}\n1.5,{a}\n2.5,{b}\n", "lipid.csv")
+    dataset = read_dataset([gene, lipid])
+    assert dataset.data["gene"].to_dict("list") == {"g": [0.1, 0.2, 0.3]}
+    assert dataset.data["lipid"].to_dict("list") == {"l": [1.5, 2.5, 3.5]}
+
+
+def test_unmatched_ids_are_named_and_become_missing_views(write):
+    paths = [write("id,g,label\na,1,x\nb,2,y\n", "gene.csv"), write("id,l\nb,5\nz,6\n", "lipid.csv")]
+    with pytest.warns(UserWarning, match="ids|label") as caught:
+        dataset = read_dataset(paths)
+    messages = "\n".join(str(warning.message) for warning in caught)
+    assert "lipid.csv has no row for these ids: a." in messages
+    assert "have no label, and are left out: z." in messages
+    np.testing.assert_array_equal(dataset.data["lipid"], [[np.nan], [5]])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ("id,g\na,1\nb,2\n", "id,label\na,x\na,y\nb,x\n", "more than one row for these ids: a"),
+        ("id,g\n1,1\n2,2\n", "id,label\n01,x\n02,y\n", "No other table has any of the ids"),
+        ("id,g\na,1\nb,2\n", "l,label\n1,x\n2,y\n", "second.csv has none"),
+        ("g\n1\n2\n3\n", "label\nx\ny\n", "first.csv has 3, .*second.csv has 2"),
+        ("g,label\n1,x\n2,y\n", "l,label\n1.5,y\n2.5,x\n", "line 2 has the label 'y', but another table has 'x'"),
+        ("mouse,g\na,1\nb,2\n", "animal,label\nb,x\na,y\n", "same ids in different rows"),
+    ],
+)
+def test_tables_that_do_not_line_up_are_refused(write, first, second, cause):
+    with pytest.raises(DataError, match=cause):
+        read_dataset([write(first, "first.csv"), write(second, "second.csv")])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("patient_id", lambda n: n * n), ("recordID", lambda n: n * n), ("nr", lambda n: n), ("code", lambda n: n % 2)],
+)
+def test_ids_and_copies_of_the_label_are_no_features_unless_kept(write, name, value):
+    path = write(numbered(f"{name},lipid,label", lambda n: f"{value(n)},{n / 7},{'xy'[n % 2]}"))
+    with pytest.warns(UserWarning, match=f"not features: '{name}'"):
+        assert list(read_dataset(path).data["X"].columns) == ["lipid"]
+    assert list(read_dataset(path, keep=[name]).data["X"].columns) == [name, "lipid"]
+
+
+def test_columns_are_grouped_into_views(write):
+    path = write("gene_1,Gene_2,a,b,c,diet\n1,2,3,4,5,x\n6,7,8,9,0,y\n")
+    dataset = read_dataset(path, label="-1", views={"gene": ["GENE_*"], "rest": ["2:"]}, ignore=["b"])
+    assert {name: list(view.columns) for name, view in dataset.data.views.items()} == {
+        "gene": ["gene_1", "Gene_2"],
+        "rest": ["a", "c"],
+    }
+
+
+def test_new_columns_are_found_by_name_wherever_they_are(write):
+    training = read_dataset(write("a,b,c,label\n1,2,3,x\n4,5,6,y\n"), views={"one": ["a", "b"], "two": ["c"]})
+    layouts = {Input(name): learn_layout(view, None, name) for name, view in training.data.views.items()}
+    new = read_inputs(write("C,note,B,A\n30,hello,20,10\n", "new.csv"), layouts)
+    assert [view.to_dict("list") for view in new.data.views.values()] == [{"a": [10], "b": [20]}, {"c": [30]}]
+    with pytest.raises(DataError, match="lacks columns that the model was trained on: b"):
+        read_inputs(write("a,c\n1,2\n"), layouts)
+    with pytest.warns(UserWarning, match="lack these views.*two"):
+        assert read_inputs(write("a,b\n1,2\n"), layouts).data["two"] is None
+
+
+def test_the_test_part_gets_the_training_columns(write, tmp_path):
+    write("a,b,label\n1,2,x\n3,4,y\n", "train.csv")
+    write("label,b,a\ny,6,5\n", "test.csv")
+    test = read_dataset(tmp_path).test
+    assert (test.data["X"].to_dict("list"), test.labels.tolist()) == ({"a": [5], "b": [6]}, ["y"])
+
+
+def test_mfeat_and_nutrimouse(data):
+    digits = read_dataset(data / "mfeat", label="-1")
+    assert [view.shape[1] for view in digits.data.views.values()] == [216, 76, 64, 6, 240, 47]
+    table = np.loadtxt(data / "mfeat/mfeat-kar.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(digits.data["mfeat-kar"], table[:, :-1], rtol=1e-14)
+    np.testing.assert_array_equal(digits.labels.astype(int), table[:, -1])
+    mice = read_dataset(data / "nutrimouse", label="diet", ignore=["genotype"])
+    assert {name: view.shape for name, view in mice.data.views.items()} == {"gene": (40, 120), "lipid": (40, 21)}
