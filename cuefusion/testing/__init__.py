@@ -1,7 +1,6 @@
 """Conformance checks for plugins. They work from what a component declares, on small made-up data."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from cuefusion.components.component import Component, Example, component_class
 from cuefusion.registry import Registered, registry
@@ -48,7 +47,7 @@ def _check_class(cls: type[Component]) -> Iterator[Outcome]:
 
 
 def _check_example(example: Example) -> Iterator[Outcome]:
-    component: Any = example.component
+    component = example.component
     yield (declared := attempt(f"{component.kind} {component}", common.declarations, example))
     if declared.status == "failed":
         return
@@ -58,10 +57,10 @@ def _check_example(example: Example) -> Iterator[Outcome]:
 
 def _check_subject(subject: Subject) -> list[Outcome]:
     """A check that would only repeat an earlier failure or refusal is left out."""
-    first, *others = [*contracts.CHECKS[subject.component.kind], *common.CHECKS]
+    first, *others = contracts.CHECKS[subject.component.kind]
     outcomes = [attempt(subject.title, first, subject)]
     if outcomes[0].status == "passed":
-        outcomes += [attempt(subject.title, check, subject) for check in others]
+        outcomes += [attempt(subject.title, check, subject) for check in (*others, *common.CHECKS)]
         if all(outcome.status != "failed" for outcome in outcomes):
             outcomes.append(attempt(subject.title, common.whole_model, subject))
     return outcomes

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Array, Batch, length, take
+from cuefusion.components.learner import BaseLearner
 from cuefusion.data.sources import as_views
 from cuefusion.errors import DataError
 from cuefusion.graph.detector import FusionDetector
@@ -144,13 +145,23 @@ def held_out_margins(subject: Subject) -> None:
 def one_class(subject: Subject) -> None:
     only_if(subject.component.handles_one_class)
     good, views = subject.labels == subject.labels[0], as_views(subject.data)
-    detector = FusionDetector(subject.graph.branches, subject.graph.integrator, cv=FOLDS).fit(views[good])
-    scores = detector.score_samples(views)
+    detector = FusionDetector(subject.graph.branches, subject.graph.integrator, cv=FOLDS, false_alarm_rate=0.5)
+    scores = detector.fit(views[good]).score_samples(views)
     require(
         scores[good].mean() > scores[~good].mean(),
         "Trained on one class, it scores the others as high. Give one column that is higher for samples like the "
         "training samples, or drop `handles_one_class`.",
     )
+
+
+def low_rank(subject: Subject) -> None:
+    if isinstance(subject, IntegratorSubject):
+        only_if(subject.component.handles_landmarks)
+    else:
+        only_if(type(subject.component).fit_low_rank is not BaseLearner.fit_low_rank)
+    # No Gram matrix fits in a byte.
+    margins = subject.train(subject.data, memory=1e-9).model_.predict(subject.data).margins
+    _check_sign(margins, subject.task.labels, "On the low-rank path, its margins")
 
 
 def _check_sign(margins: Array, labels: Array, title: str) -> None:
@@ -205,6 +216,15 @@ def missing_cues(subject: IntegratorSubject) -> None:
 CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
     "cue": (declared_features, other_images),
     "kernel": (declared_matrix, symmetry, tiling, shared_comparisons, definiteness, sparse_features),
-    "learner": (declared_margins, margin_sign, held_out_margins, one_class, sparse_features),
-    "integrator": (declared_margins, margin_sign, held_out_margins, one_class, shares, contributions, missing_cues),
+    "learner": (declared_margins, margin_sign, held_out_margins, one_class, low_rank, sparse_features),
+    "integrator": (
+        declared_margins,
+        margin_sign,
+        held_out_margins,
+        one_class,
+        low_rank,
+        shares,
+        contributions,
+        missing_cues,
+    ),
 }

@@ -28,8 +28,9 @@ def light_import(distribution: str) -> None:
 @cache
 def _imported_on_discovery(installed: Registry, distribution: str) -> set[str]:
     """The modules of a fresh interpreter that has read this plugin alone."""
-    others = {plugin.distribution for plugin in (*installed.entries, *installed.unavailable)} - {distribution}
-    environment = os.environ | {BLOCK_VARIABLE: ",".join(others), "PYTHONPATH": os.pathsep.join(sys.path)}
+    names = {entry.distribution for entry in installed.entries} | {each.distribution for each in installed.unavailable}
+    blocked = ",".join(names - {distribution})
+    environment = os.environ | {BLOCK_VARIABLE: blocked, "PYTHONPATH": os.pathsep.join(sys.path)}
     return set(subprocess.check_output([sys.executable, "-c", _DISCOVERY], env=environment, text=True).split())
 
 

@@ -3,35 +3,35 @@
 import copy
 import json
 import tempfile
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import attrs
 import numpy as np
 
 from cuefusion.arrays import Array, Batch, length, take
-from cuefusion.components.component import Example, build, resolve
+from cuefusion.components.component import Example, build
 from cuefusion.components.cue import Cue
 from cuefusion.components.faults import fitted_copy
 from cuefusion.components.kernel import DistanceKernel
-from cuefusion.components.learner import BaseLearner, checked_margins
-from cuefusion.data.precomputed import Precomputed
+from cuefusion.components.learner import checked_margins
 from cuefusion.data.sources import as_views
-from cuefusion.errors import CuefusionError, DataError
-from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Branch, Fusion, as_nodes
+from cuefusion.errors import DataError
+from cuefusion.graph.branch import Branch, Fusion, as_nodes
 from cuefusion.graph.classifier import FusionClassifier
-from cuefusion.graph.handles import Fits, FusionHandle, Handle
+from cuefusion.graph.fits import Fits
+from cuefusion.graph.handles import FusionHandle, Handle
 from cuefusion.graph.jobs import encode
 from cuefusion.graph.loading import load
 from cuefusion.graph.problem import Problem, connect
-from cuefusion.graph.samples import Samples, Store
+from cuefusion.graph.samples import Samples
+from cuefusion.graph.store import Store
 from cuefusion.graph.task import Task
-from cuefusion.registry import registry
 from cuefusion.state import StateReader, StateWriter
 from cuefusion.testing import data as made_up
-from cuefusion.testing.outcomes import Fault, Inapplicable
+from cuefusion.testing.outcomes import Inapplicable
+from cuefusion.testing.surroundings import Indifferent, cue_that_gives, data_for, plain_integrator
 
 FOLDS = 3
 
@@ -77,14 +77,14 @@ class Subject:
     @cached_property
     def graph(self) -> Fusion:
         name, branch = next(iter(as_nodes(self.example.branches or {"a": Branch(self._cue())}).items()))
-        return Fusion({name: attrs.evolve(branch, **{self.component.kind: self.component})}, DEFAULT_INTEGRATOR)
+        return Fusion({name: attrs.evolve(branch, **{self.component.kind: self.component})}, plain_integrator())
 
     @cached_property
     def data(self) -> Any:
         if self.example.data is not None:
             return self.example.data
         cues = {path[-1]: branch.cue for path, branch in self.graph.leaves()}
-        return {name: _data_for(cue, self.labels, seed) for seed, (name, cue) in enumerate(cues.items())}
+        return {name: data_for(cue, self.labels, seed) for seed, (name, cue) in enumerate(cues.items())}
 
     @cached_property
     def task(self) -> Task:
@@ -93,8 +93,8 @@ class Subject:
     def handle(self, task: Task) -> FusionHandle:
         return FusionHandle("", connect(self.graph, as_views(self.data))[0], Fits(task))
 
-    def train(self, data: Any) -> FusionClassifier:
-        return FusionClassifier(self.graph.branches, self.graph.integrator, cv=FOLDS).fit(data, self.labels)
+    def train(self, data: Any, **options: Any) -> FusionClassifier:
+        return FusionClassifier(self.graph.branches, self.graph.integrator, cv=FOLDS, **options).fit(data, self.labels)
 
     @cached_property
     def _branch(self) -> Handle:
@@ -102,28 +102,13 @@ class Subject:
 
     @cached_property
     def _inputs(self) -> Batch:
-        return self._branch.features().fit(self.task)(self.task.samples)
+        raise NotImplementedError
 
     def _cue(self) -> Cue:
         if self.given == "precomputed":
             holds = "distance" if isinstance(self.component, DistanceKernel) else "kernel"
             return build("cue", "cuefusion:precomputed", {"holds": holds})
-        return _cue_that_gives(self.given or "vector")
-
-
-@attrs.frozen
-class _Indifferent(BaseLearner):
-    """Lets a map cue into a graph, without the data and the time that a real learner of maps would need."""
-
-    n_classes: int = 0
-
-    accepts = ("map",)
-
-    def fit(self, data: Batch, task: Task) -> Self:
-        return attrs.evolve(self, n_classes=task.n_classes)
-
-    def margins(self, data: Batch) -> Array:
-        return np.zeros((len(data), self.n_classes))
+        return cue_that_gives(self.given or "vector")
 
 
 class CueSubject(Subject):
@@ -135,7 +120,7 @@ class CueSubject(Subject):
     @cached_property
     def graph(self) -> Fusion:
         if self.example.branches is None and self.component.gives == "map":
-            return Fusion({"a": Branch(self.component, learner=_Indifferent())}, DEFAULT_INTEGRATOR)
+            return Fusion({"a": Branch(self.component, learner=Indifferent())}, plain_integrator())
         return super().graph
 
     def fit(self, inputs: Batch) -> Cue:
@@ -170,6 +155,12 @@ class KernelSubject(Subject):
     def apply(self, fitted: Any, inputs: Batch) -> Array:
         return fitted.similarity(self._single_precision(fitted, inputs, self._inputs))
 
+    @cached_property
+    def _inputs(self) -> Batch:
+        # The handle would first try each of the kernel's candidates.
+        branch = next(self._branch.node.leaves())[1]
+        return Fits(self.task).features(branch.input, branch.cue.candidates()[0], self.task)(self.task.samples)
+
     def _single_precision(self, kernel: Any, rows: Batch, columns: Batch) -> Array:
         return np.array(self.compare(kernel, rows, columns), dtype=np.float32)
 
@@ -184,9 +175,8 @@ class LearnerSubject(Subject):
 
     @cached_property
     def _inputs(self) -> Batch:
-        if self.component.reads == "features":
-            return super()._inputs
-        evidence = self._branch.kernel() if self.component.reads == "kernel" else self._branch.distances()
+        sources = {"features": self._branch.features, "kernel": self._branch.kernel, "distance": self._branch.distances}
+        evidence: Any = sources[self.component.reads]()
         return evidence.fit(self.task)(self.task.samples)
 
 
@@ -225,26 +215,3 @@ def subjects_of(example: Example) -> list[Subject]:
     accepted = component.accepts if reads_features and example.branches is None else [None]
     # The example's own data need not suit the cues behind the other kinds.
     return [cls[component.kind](example, given) for given in (accepted if example.data is None else accepted[:1])]
-
-
-def _cue_that_gives(gives: str) -> Cue:
-    if gives == "vector":
-        return build("cue", "cuefusion:vector", {"scaling": "standard"})
-    for entry in sorted(registry().entries, key=lambda entry: entry.distribution != "cuefusion"):
-        with suppress(CuefusionError):
-            if entry.kind == "cue" and (cue := resolve("cue", entry.qualified_name)).gives == gives:
-                return cue
-    raise Fault(f"No installed cue gives {gives!r}. Supply a branch with one in `examples`.")
-
-
-def _data_for(cue: Cue, labels: Array, seed: int) -> Any:
-    match cue.takes:
-        case "image":
-            return made_up.images(labels)
-        case "vector":
-            return made_up.table(labels, seed)
-        case "kernel":
-            return Precomputed(np.exp(-made_up.distances(labels)))
-        case "distance":
-            return Precomputed(made_up.distances(labels), kind="distance")
-    raise Fault("The checks cannot make up data for a cue that takes anything. Supply data and labels in `examples`.")

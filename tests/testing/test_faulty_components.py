@@ -276,6 +276,24 @@ class CannotDetect(SoundLearner):
         return super().margins(data) * (len(self.means_) > 1)
 
 
+@caught_by("low rank", "On the low-rank path")
+@attrs.frozen
+class BackwardsOnLandmarks(BaseLearner):
+    votes_: Array = learned()
+
+    reads = "kernel"
+
+    def fit(self, data, task):
+        return attrs.evolve(self, votes_=np.eye(task.n_classes)[task.labels])
+
+    def fit_low_rank(self, data, among_landmarks, task):
+        fitted = attrs.evolve(self, votes_=-data.T @ self.fit(data, task).votes_)
+        return fitted, fitted.margins(data)
+
+    def margins(self, data):
+        return data @ self.votes_
+
+
 @caught_by("shares", "names of its branches")
 class SharesOfStrangers(SoundIntegrator):
     def shares(self):
