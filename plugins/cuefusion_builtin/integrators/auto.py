@@ -27,6 +27,7 @@ from cuefusion.api import (
 from cuefusion_builtin.integrators.combined import Combined, widths_in_step
 from cuefusion_builtin.integrators.das import DAS
 from cuefusion_builtin.integrators.kernel_sum import KernelSum, split_margins
+from cuefusion_builtin.integrators.weight_solvers import credible
 from cuefusion_builtin.validators import positive
 
 # No branch can have this name.
@@ -72,7 +73,7 @@ class Auto(Integrator):
         }
         joint = None
         if len(with_kernels) > 1:
-            skills = {name: _skill(members[name].held_out, task) for name in with_kernels}
+            skills = _skills({name: members[name].held_out for name in with_kernels}, task)
             members[_JOINT] = joint = self._fit_joint(with_kernels, skills, task)
         das = DAS(ridge=self.ridge).fit_members(members, task)
         return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint and joint.predictor), das.held_out)
@@ -115,6 +116,14 @@ class Auto(Integrator):
         with stage("Cross-validating the joint kernel", 1):
             trial = best_trial(self.learner, sums + squares if middle else squares + sums, task)
             return KernelSum(self.learner).adopt(trial.finish(task))
+
+
+def _skills(held_out: Mapping[str, Array], task: Task) -> dict[str, float]:
+    believed = credible(np.stack(list(held_out.values())), task)
+    return {
+        name: _skill(margins, task) if is_believed else _LEAST_SKILL
+        for (name, margins), is_believed in zip(held_out.items(), believed, strict=True)
+    }
 
 
 def _skill(held_out: Array, task: Task) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuefusion.api import Array, MarginIntegrator, Samples, Task, fill_missing, learned, softmax_weights
 from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, formula, objection_to, weights_field
-from cuefusion_builtin.integrators.weight_solvers import class_weights, lp_weights
+from cuefusion_builtin.integrators.weight_solvers import class_weights, credible, lp_weights
 from cuefusion_builtin.validators import one_of, optional, positive
 
 
@@ -16,7 +16,7 @@ from cuefusion_builtin.validators import one_of, optional, positive
 class DAS(MarginIntegrator):
     """The class j with the largest sum a_p D_j(p) over the cues' margins D (Nilsback and Caputo 2004).
 
-    Where cues are missing, the others' weights are rescaled.
+    A cue whose margins chance could explain gets no weight. Where cues are missing, the others' weights are rescaled.
 
     Parameters
     ----------
@@ -97,7 +97,11 @@ class DAS(MarginIntegrator):
         return np.where(unjudged, np.nan, weights) if unjudged.any() else weights
 
     def _solve(self, margins: Array, task: Task) -> Array:
+        weights = np.zeros((len(margins), task.n_classes) if self.per_class else len(margins))
+        chosen = credible(margins, task)
         if self.objective == "lp-beta":
-            return lp_weights(margins, task, self.nu, self.per_class)
-        shared = softmax_weights(margins, task, self.ridge)[0]
-        return class_weights(margins, task, shared) if self.per_class else shared
+            weights[chosen] = lp_weights(margins[chosen], task, self.nu, self.per_class)
+        else:
+            shared = softmax_weights(margins[chosen], task, self.ridge)[0]
+            weights[chosen] = class_weights(margins[chosen], task, shared) if self.per_class else shared
+        return weights

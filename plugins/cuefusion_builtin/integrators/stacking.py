@@ -29,6 +29,7 @@ from cuefusion.api import (
     parallel_map,
     take,
 )
+from cuefusion_builtin.cues.vector import Vector
 
 _MOST_ROWS_SAMPLED = 500
 
@@ -125,7 +126,7 @@ class Stacking(Integrator):
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
         reader = self.learner if self.learner.reads == "features" else self.kernel
-        if "vector" not in reader.accepts or self.learner.extra_cues:
+        if "vector" not in reader.accepts or len(self.learner.cues(Vector())) > 1:
             return f"its {reader.kind} {reader} cannot read a vector of margins."
         if self.learner.reads == "distance" and not isinstance(self.kernel, DistanceKernel):
             return f"its learner {self.learner} reads distances, but its kernel {self.kernel} has none."

@@ -1,4 +1,4 @@
-"""Other ways to learn DAS's weights from (branches, samples, classes) margins.
+"""Ways to learn DAS's weights from (branches, samples, classes) margins.
 
 scipy.optimize is slow to import and prediction does not need it, so each solver imports what it uses.
 """
@@ -10,6 +10,22 @@ from cuefusion.api import Array, Task, calibrated_loss, fill_missing, softmax
 
 _NUS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _PULL_TO_SHARED = 1.0
+_CONVINCING_Z = 3.0
+
+
+def credible(margins: Array, task: Task) -> Array:
+    """Which branches deserve a weight: not one that chance could explain, if another is far beyond doubt.
+
+    The statistic is the z-score, over the groups, of how much a class's own samples raise its margin.
+    """
+    judged = ~np.isnan(margins).all(axis=2)
+    scores = fill_missing(margins)
+    means = scores.sum(axis=1) / np.maximum(judged.sum(axis=1, keepdims=True), 1)
+    own = scores[:, np.arange(len(task)), task.labels] - scores.mean(axis=2)
+    own -= (means - means.mean(axis=1, keepdims=True))[:, task.labels] * judged
+    by_group = np.array([np.bincount(task.groups, raised) for raised in own * task.weights])
+    z = by_group.sum(axis=1) / np.sqrt(np.square(by_group).sum(axis=1) + 1e-24)
+    return z >= min(_CONVINCING_Z, z.max() / 2) if z.max() > 0 else np.ones(len(z), dtype=bool)
 
 
 def class_weights(margins: Array, task: Task, shared: Array) -> Array:
