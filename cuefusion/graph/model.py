@@ -76,7 +76,9 @@ class Model:
         """Train a handle and calibrate it, leaving what it shares with other handles as it is."""
         trained = handle.train(task)
         coverage = _coverage(handle.node, trained.predictor, task.samples)
-        calibration = Calibration.fit(trained.held_out, coverage, task)
+        voters = trained.predictor.members()
+        members = [branch.train(task).held_out for name, branch in handle.branches.items() if name in voters]
+        calibration = Calibration.fit(trained.held_out, coverage, task, members)
         probabilities = calibration.probabilities(np.nan_to_num(trained.held_out, nan=-1e6), coverage)
         held_out = HeldOut(probabilities.max(axis=1).astype(np.float32), probabilities.argmax(axis=1) == task.labels)
         n_landmarks = None if task.landmarks is None else len(task.columns)

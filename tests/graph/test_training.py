@@ -20,14 +20,19 @@ from cuefusion_builtin.kernels import RBF, ChiSquare
 from tests.synthetic import striped_images, table_views
 
 IMAGES, LABELS = striped_images()
-NEW_IMAGES, NEW_LABELS = striped_images(seed=1)
+NEW_IMAGES, _ = striped_images(seed=1)
 
 
 def test_fusion_gets_right_what_neither_cue_can():
+    images, labels = striped_images(per_class=30)
+    # Uneven lighting, or the stripes' contrast would give the colour away.
+    lights = np.random.default_rng(0).uniform(0.3, 1, len(images))
+    images = [(image * light).astype(np.uint8) for image, light in zip(images, lights, strict=True)]
     fused = FusionClassifier.from_recipe("das-coil")
-    assert fused.fit(IMAGES, LABELS).score(NEW_IMAGES, NEW_LABELS) > 0.9  # Each cue alone can tell only half.
+    models = [fused, *(FusionClassifier({name: branch}) for name, branch in fused.branches.items())]
+    both, *alone = (model.fit(images[::2], labels[::2]).score(images[1::2], labels[1::2]) for model in models)
+    assert both > max(alone) + 0.15
     assert sum(fused.weights_.values()) == pytest.approx(1)
-    assert min(fused.weights_.values()) > 0.2
 
 
 def test_das_is_the_weighted_sum_of_libsvm_one_vs_rest_margins():

@@ -25,7 +25,8 @@ class SVM(BaseLearner):
     C : float or sequence of float
         The cost of a margin violation, times the sample's class weight. Of several, cross-validation picks one.
     tolerance : float
-        The solver stops when no pair of samples violates optimality by more than this.
+        The solver stops when no pair of samples violates optimality by more than this. Fits for
+        cross-validation, whose margins only weigh and rank, stop at ten times as much.
     """
 
     C: tuple[float, ...] = attrs.field(default=(10,), converter=as_tuple, validator=positive)
@@ -57,7 +58,7 @@ class SVM(BaseLearner):
         return data @ self.coefficients_ + self.biases_
 
     def held_out(self, data: Array, task: Task) -> Array:
-        solver, costs = Solver(data, self.tolerance), self.C[0] * task.weights
+        solver, costs = Solver(data, 10 * self.tolerance), self.C[0] * task.weights
         margins = np.full((len(task), task.n_classes), np.nan)
         splits = [(test, np.bincount(task.labels[train], minlength=task.n_classes)) for train, test in task.splits()]
 
