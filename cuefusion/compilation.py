@@ -1,6 +1,7 @@
 """Compiles hot loops with numba, in the one way that suits cuefusion's threads."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -17,8 +18,9 @@ _RELAXED_ARITHMETIC = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 def compiled(function: Function) -> Function:
     """Compile `function` on first use, keep the machine code on disk, and release the GIL while it runs."""
-    compiler = numba.njit(nogil=True, cache=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")
-    dispatcher = compiler(function)
+    dispatcher = numba.njit(nogil=True, fastmath=_RELAXED_ARITHMETIC, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Where no folder can be written, each run compiles afresh.
+        dispatcher.enable_caching()
     _ours.add(dispatcher)
     return cast(Function, dispatcher)
 

@@ -99,11 +99,11 @@ class _CachedJobs:
             for job, extracted in zip(pending, fresh.extracted, strict=True):
                 done[job] = extracted
                 for key, batch in zip(keys.get(job, ()), extracted.batches, strict=False):
-                    self.cache.write(key, contents, batch, extracted.seconds / len(extracted.batches))
+                    self.cache.write(key, contents, batch, extracted.seconds)
         return Block([done[job] for job in self.jobs], {})
 
     def _read(self, job: Job, contents: list[bytes]) -> Extracted | None:
         found = list(filter(None, (self.cache.read(key, contents) for key in self.keys[job])))
         if len(found) < len(self.keys[job]):
             return None
-        return Extracted([batch for batch, _ in found], sum(seconds for _, seconds in found))
+        return Extracted([batch for batch, _ in found], min(seconds for _, seconds in found))

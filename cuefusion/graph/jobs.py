@@ -31,8 +31,11 @@ class Job:
     def run(self, samples: Batch) -> Extracted:
         start = time.thread_time()
         extracted = _one_for_each(self.cue, self.cue.extract_batch, samples)
+        middle = time.thread_time()
         batches = [encode(encoder, extracted) for encoder in self.encoders] or [extracted]
-        return Extracted(batches, (time.thread_time() - start) / length(samples))
+        # A model encodes once, however many folds' encodings are made here.
+        seconds = middle - start + (time.thread_time() - middle) / len(batches)
+        return Extracted(batches, seconds / length(samples))
 
 
 @attrs.frozen(eq=False)

@@ -11,6 +11,7 @@ import numpy as np
 
 from cuefusion import progress
 from cuefusion.arrays import Array, blocks
+from cuefusion.components.faults import blaming
 from cuefusion.components.integrator import Integrator
 from cuefusion.data.layouts import Input, Layout
 from cuefusion.data.sources import as_views, read_sources
@@ -93,7 +94,8 @@ class Model:
         return Prediction(*(np.concatenate(parts) for parts in zip(*map(attrs.astuple, pieces), strict=True)))
 
     def predict_samples(self, samples: Samples) -> Prediction:
-        margins = np.asarray(self.integrator.margins(samples), dtype=np.float64)
+        with blaming(self.integrator):
+            margins = np.asarray(self.integrator.margins(samples), dtype=np.float64)
         if margins.shape != (len(samples), len(self.classes)) or np.isinf(margins).any():
             raise PluginError(f"The integrator {self.integrator} gave margins that are infinite or of the wrong shape.")
         if (unknown := np.isnan(margins)).any():

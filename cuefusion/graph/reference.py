@@ -58,6 +58,10 @@ class Reference:
             if not np.isfinite(compared := batch[:, self.rows]).all():
                 raise DataError(f"The precomputed view {self.features.input.view!r} has NaN or infinity in some row.")
             return compared
+        if not isinstance(batch, list) and batch.shape[1:] != self.batch.shape[1:]:
+            raise DataError(
+                f"The cue {self.features.cue} gave {batch.shape[1]} values a sample, but {self.batch.shape[1]} in training."
+            )
         compared = np.empty((length(batch), len(self.rows)), dtype=np.float32)
         symmetric = batch is self.batch
 

@@ -100,8 +100,10 @@ def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task
         return attrs.evolve(Trial.run(chosen.learner, chosen.evidence, task), position=chosen.position)
 
     position = middle = len(widths) // 2
+    if task.n_classes == 1:
+        # There is no loss to compare. A class is outlined best by kernels narrower than those that separate classes.
+        position = min(middle + 2, len(widths) - 1)
     best = Trial.run(first, widths[position], task)
-    # With one class there is no loss to compare.
     for step in (1, -1) if task.n_classes > 1 else ():
         while 0 <= position + step < len(widths):
             trial = Trial.run(first, widths[position + step], task)
