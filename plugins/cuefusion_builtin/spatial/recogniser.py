@@ -1,0 +1,111 @@
+"""The finished model of one class: how likely an image is to hold it, and where."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import cv2
+import numpy as np
+
+from cuefusion.api import Array, Detection, Part, Portrait
+from cuefusion_builtin.spatial.constellation import Constellation, Match
+from cuefusion_builtin.spatial.pyramid import CELL, PATCH, Scene
+
+_TAIL = 0.02
+
+
+@attrs.frozen
+class BackgroundScores:
+    """The mean and deviation of a tree's best score in images without the object."""
+
+    mean: float
+    deviation: float
+
+    def standardise(self, scores: Any) -> Array:
+        """Scores that compare between trees. Large ones are compressed, so that they do not set the threshold."""
+        return np.arcsinh((scores - self.mean) / (3 * self.deviation))
+
+
+@attrs.frozen(eq=False)
+class Recogniser:
+    label: Any
+    column: int
+    """Its class's position among the margins."""
+    tree: Constellation
+    extent: Array
+    """The object's two corners, in cells about the root."""
+    background: BackgroundScores
+    slope: float
+    intercept: float
+
+    def log_odds(self, scores: Any) -> Array:
+        return self.slope * self.background.standardise(scores) + self.intercept
+
+    def detections(self, scene: Scene, names: Sequence[str], pixels: float) -> list[Detection]:
+        """The accepted peaks of every view, and the best one. A pixel of the maps is so many `pixels`."""
+        found, best = [], None
+        width, height = (self.extent[1] - self.extent[0]).astype(int) // 4 * 2 + 1
+        for posterior in self.tree.posteriors(scene):
+            totals = posterior.totals
+            if self.log_odds(totals.max()) > 0:
+                peaks = totals == cv2.dilate(totals, np.ones((height, width), np.uint8))
+                rows, columns = np.nonzero(peaks & (self.log_odds(totals) > 0))
+                found += [self.tree.match(posterior, x, y) for x, y in zip(columns, rows, strict=True)]
+            elif not found and (best is None or totals.max() > best.score):
+                best = self.tree.match(posterior, *posterior.peak)
+        return [self._detection(match, scene, names, pixels) for match in found or filter(None, [best])]
+
+    def portrait(self, names: Sequence[str], pixels: float) -> Portrait:
+        layout, cell = self.tree.layout(), CELL * pixels
+        scores = [star.appearance.strengths / 2 for star in self.tree.stars]
+        seen = [np.ones(len(each), dtype=bool) for each in scores]
+        parts = self._parts(names, [each * cell for each in layout], scores, seen, np.array([cell, cell]))
+        means = [mean for star in self.tree.stars for mean in star.appearance.means]
+        # Many channels are a choice among kinds, such as orientations, and the picture shows the strongest.
+        pictures = tuple(mean[0] if len(mean) <= 2 else mean.max(axis=0) for mean in means)
+        return Portrait(self.label, tuple((self.extent * cell).ravel().tolist()), tuple(parts), pictures)
+
+    def _detection(self, match: Match, scene: Scene, names: Sequence[str], pixels: float) -> Detection:
+        view = match.view
+        root = np.mean(np.concatenate(match.positions) - np.concatenate(self.tree.layout()), axis=0)
+        box = np.clip(np.sort(view.to_map(root + self.extent), axis=0), 0, scene.size) * pixels
+        scores = [
+            star.appearance.scores_of(view.patches(cue, match.positions[cue]))
+            for cue, star in enumerate(self.tree.stars)
+        ]
+        centres = [view.to_map(positions) * pixels for positions in match.positions]
+        parts = tuple(self._parts(names, centres, scores, match.visible, view.step * pixels))
+        score = float(self.log_odds(match.score))
+        return Detection(self.label, score, tuple(box.ravel().tolist()), parts, view.pose.scale, view.pose.mirrored)
+
+    def _parts(
+        self, names: Sequence[str], centres: list[Array], scores: list[Array], visible: list[Array], cell: Array
+    ) -> Iterator[Part]:
+        landmarks = np.cumsum([0, *map(len, centres)]).tolist()
+        size = float(PATCH * np.abs(cell).mean())
+        for cue, (name, star) in enumerate(zip(names, self.tree.stars, strict=True)):
+            above = None if cue == self.tree.root else landmarks[self.tree.root]
+            for part, (x, y) in enumerate(centres[cue].tolist()):
+                (xx, xy), (_, yy) = (star.covariances[part] * np.outer(cell, cell)).tolist()
+                score, seen = float(scores[cue][part]), bool(visible[cue][part])
+                yield Part(name, x, y, size, score, seen, ((xx, xy), (xy, yy)), landmarks[cue] if part else above)
+
+
+def extent_of(tree: Constellation) -> Array:
+    """The corners of the box that holds nearly all the strength of the parts, in cells about the root."""
+    centres = np.concatenate(tree.layout())
+    strengths = np.concatenate([(each.appearance.means * each.appearance.filters).sum(1) for each in tree.stars])
+    corners = np.empty((2, 2))
+    for axis in range(2):
+        places = (centres[:, axis, None] + np.arange(PATCH) - (PATCH - 1) / 2).ravel()
+        weights = np.maximum(strengths.sum(axis=1 + axis), 0).ravel() + 1e-9
+        corners[:, axis] = np.quantile(places, [_TAIL, 1 - _TAIL], weights=weights, method="inverted_cdf")
+    return corners + np.array([[-0.5], [0.5]])
+
+
+def margins_of(recognisers: Sequence[Recogniser], scene: Scene, n_classes: int) -> Array:
+    """Each object class's log-odds, and 0 for the background."""
+    margins = np.zeros(n_classes)
+    for each in recognisers:
+        margins[each.column] = each.log_odds(each.tree.score(scene))
+    return margins

@@ -1,0 +1,185 @@
+"""Trains a recogniser for each object class. Held-out images choose its parts, weight, root and threshold."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+
+from cuefusion.api import Array, Task, listing, parallel_map, softmax_weights, stage
+from cuefusion_builtin.spatial.clustering import separation_loss
+from cuefusion_builtin.spatial.constellation import Constellation, Search
+from cuefusion_builtin.spatial.geometry import LocatedParts
+from cuefusion_builtin.spatial.learning import learn_parts
+from cuefusion_builtin.spatial.pyramid import Scene
+from cuefusion_builtin.spatial.recogniser import BackgroundScores, Recogniser, extent_of
+
+_MOST_JUDGED = 50
+_MOST_NEGATIVES = 80
+# Fewer parts must be clearly better, since more of them cope better with occlusion.
+_COST_OF_HALVING = 0.1
+
+
+@attrs.frozen
+class Choices:
+    """What validation chooses among."""
+
+    counts: Sequence[Sequence[int]]
+    """For each cue."""
+    weights: Sequence[float]
+    roots: Sequence[int]
+
+
+@attrs.frozen(eq=False)
+class _Fit:
+    """One class's parts from some of the images, and the images that it has not seen."""
+
+    parts: LocatedParts
+    negatives: list[Scene]
+    test: Array
+    scenes: Sequence[Scene]
+    judged: tuple[list[Scene], list[Scene]]
+    """Some of the held-out positives, and negatives."""
+
+    def standardiser(self, tree: Constellation) -> BackgroundScores:
+        scores = np.array(parallel_map(tree.score, self.negatives))
+        # The floor is for backgrounds that are all alike, such as blank ones.
+        return BackgroundScores(float(scores.mean()), float(max(scores.std(), 0.02 * scores.mean(), 0.1)))
+
+
+def train_recognisers(
+    read: Callable[[Task], Sequence[Scene]], task: Task, background: object, search: Search, choices: Choices
+) -> tuple[list[Recogniser], Array]:
+    """A recogniser for each object class that has samples, and the held-out margins.
+
+    `read` gives a scene for every sample of `task`, through cues that are fitted on the task that it is given.
+    """
+    is_background = np.array([label == background for label in task.classes])
+    if background is not None and not is_background.any():
+        warnings.warn(
+            f"No class is named {background!r}, so each of {listing(task.classes)} is taken for an object and learned "
+            "against the others. Give the label of the images without objects as background=, or None.",
+            stacklevel=2,
+        )
+    splits = [(np.arange(len(task)), np.arange(0)), *task.splits()]
+    scenes = [read(task.take(train)) for train, _ in splits]
+    columns = [column for column in np.unique(task.labels).tolist() if not is_background[column]]
+    held_out = np.tile(np.where(is_background, 0, np.nan), (len(task), 1))
+
+    def train(column: int) -> Recogniser:
+        def fit(fold: int) -> _Fit | None:
+            fitted = _fit(scenes[fold], *splits[fold], task, column, is_background, search, choices)
+            advance(1)
+            return fitted
+
+        whole, *others = parallel_map(fit, range(len(splits)))
+        assert whole is not None, "a task has samples of two classes"
+        folds = [fold for fold in others if fold is not None]
+        build = _choose(folds, search, choices)
+        for fold in folds:
+            tree = build(fold.parts)
+            scores = np.array(parallel_map(tree.score, [fold.scenes[row] for row in fold.test]))
+            held_out[fold.test, column] = fold.standardiser(tree).standardise(scores)
+        slope, intercept = _logistic(held_out[:, column], task, column)
+        held_out[:, column] = slope * held_out[:, column] + intercept
+        tree = build(whole.parts)
+        extent = extent_of(whole.parts.tree(search, tree.weight, tree.root))
+        advance(1)
+        return Recogniser(task.classes[column], column, tree, extent, whole.standardiser(tree), slope, intercept)
+
+    with stage("Learning parts", len(columns) * (len(splits) + 1)) as advance:
+        return parallel_map(train, columns), held_out
+
+
+def _fit(
+    scenes: Sequence[Scene],
+    train: Array,
+    test: Array,
+    task: Task,
+    column: int,
+    is_background: Array,
+    search: Search,
+    choices: Choices,
+) -> _Fit | None:
+    positive, negative = task.labels == column, is_background[task.labels]
+    if not negative[train].any():
+        negative = ~positive
+    rng = np.random.default_rng(task.seed)
+
+    def some(rows: Array, wanted: Array, most: int | None = None) -> list[Scene]:
+        return [scenes[row] for row in rng.permutation(rows[wanted[rows]])[:most]]
+
+    positives, negatives = some(train, positive), some(train, negative, _MOST_NEGATIVES)
+    if not positives or not negatives:
+        return None
+    parts = learn_parts(positives, negatives, [max(counts) for counts in choices.counts], search, rng)
+    return _Fit(
+        parts, negatives, test, scenes, (some(test, positive, _MOST_JUDGED), some(test, negative, _MOST_JUDGED))
+    )
+
+
+def _choose(folds: Sequence[_Fit], search: Search, choices: Choices) -> Callable[[LocatedParts], Constellation]:
+    """The weight and the counts with which the cues do best alone, and then the best root."""
+    folds = [fold for fold in folds if fold.judged[0] and len(fold.judged[1]) > 1]
+    most = max(map(max, choices.counts))
+
+    def losses(
+        build: Callable[[LocatedParts], list[Constellation]], rate: Callable[[list[Constellation], Scene], Array]
+    ) -> Array:
+        def loss(fold: _Fit) -> Array:
+            trees = build(fold.parts)
+            return separation_loss(*(np.array(parallel_map(lambda s: rate(trees, s), side)) for side in fold.judged))
+
+        return np.mean(parallel_map(loss, folds), axis=0)
+
+    weight, counts, root = choices.weights[len(choices.weights) // 2], list(map(max, choices.counts)), choices.roots[0]
+    if folds:
+        alone = losses(
+            lambda parts: [parts.tree(search.near, weight) for weight in choices.weights],
+            lambda trees, scene: _scores_alone(trees, scene, most),
+        )
+        numbers = np.arange(1, most + 1)
+        offered = np.array([np.isin(numbers, each) for each in choices.counts])
+        alone = np.where(offered, (alone + 0.01) * (1 - _COST_OF_HALVING) ** np.log2(numbers), np.inf)
+        best = int(alone.min(axis=2).sum(axis=1).argmin())
+        weight, counts = choices.weights[best], numbers[alone[best].argmin(axis=1)].tolist()
+    if folds and len(choices.roots) > 1:
+        by_root = losses(
+            lambda parts: [parts.tree(search.near, weight, root, counts) for root in choices.roots], _scores_by_root
+        )
+        root = choices.roots[int(by_root.argmin())]
+    return lambda parts: parts.tree(search, weight, root, counts)
+
+
+def _scores_alone(trees: Sequence[Constellation], scene: Scene, most: int) -> Array:
+    """The (trees, cues, counts) best scores of each cue alone with its first parts. The trees differ in weight."""
+    best = np.zeros((len(trees), len(scene.maps), most))
+    for view in scene.views(trees[0].search.levels, trees[0].search.mirror):
+        scores = trees[0].appearance_scores(scene, view)
+        for tree, by_cue in zip(trees, best, strict=True):
+            for star, values, by_count in zip(tree.stars, scores, by_cue, strict=True):
+                peaks = [belief.max() for belief in star.beliefs(star.gains(values, tree.weight))]
+                np.maximum(by_count, peaks + peaks[-1:] * (most - len(peaks)), out=by_count)
+    return best
+
+
+def _scores_by_root(trees: Sequence[Constellation], scene: Scene) -> Array:
+    return np.max(
+        [
+            [posterior.totals.max(), *(tree.link(posterior.beliefs).max() for tree in trees[1:])]
+            for posterior in trees[0].posteriors(scene)
+        ],
+        axis=0,
+    )
+
+
+def _logistic(scores: Array, task: Task, column: int) -> tuple[float, float]:
+    """The slope and intercept that turn standardised scores into the log-odds of a class."""
+    known = ~np.isnan(scores)
+    binary = task.regroup([[other for other in range(task.n_classes) if other != column], [column]]).take(known)
+    if len(np.unique(binary.labels)) < 2:
+        return 4.0, -4.0
+    # The weights cannot be negative, so the intercept is the difference of two.
+    terms = np.stack([scores[known], np.ones(known.sum()), -np.ones(known.sum())])
+    slope, up, down = softmax_weights(terms[..., None] * [0, 1], binary)[0]
+    return max(float(slope), 1e-3), float(up - down)
