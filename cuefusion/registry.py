@@ -1,5 +1,6 @@
 """Finds the installed plugins, keeps a broken one from harming the rest, and looks components up by name."""
 
+import configparser
 import os
 import re
 import sys
@@ -151,8 +152,12 @@ def registry() -> Registry:
 
 @cache
 def discover(blocked: str) -> Registry:
-    # `get_group_named` would hide one of two entry points that share a name.
-    return Registry(entrypoints.get_group_all("cuefusion"), blocked.replace(",", " ").split())
+    try:
+        # `get_group_named` would hide one of two entry points that share a name.
+        points = entrypoints.get_group_all("cuefusion")
+    except configparser.Error as error:
+        raise PluginError(f"An installed package has damaged metadata. Reinstall or remove it.\n{error}") from error
+    return Registry(points, blocked.replace(",", " ").split())
 
 
 def _read_plugin(point: entrypoints.EntryPoint) -> list[tuple[str, Entry]]:

@@ -165,6 +165,11 @@ def test_a_distribution_on_the_path_twice_counts_once(site, tmp_path):
     assert Registry(points).find("cue", "squares").version == "1.0"
 
 
+def test_damaged_metadata_is_named(site, cli):
+    site.declare("acme", "1.0", {"twice": "a", "twice ": "b"})
+    assert "acme-1.0.dist-info" in cli("list-plugins").stderr
+
+
 def test_a_blocked_plugin_is_never_imported(site, cli, monkeypatch):
     site.provide("acme-cues", "cue", "squares", SQUARES)
     site.provide("other", "cue", "squares", SQUARES)

@@ -27,20 +27,20 @@ def run_checks(plugin: str | type[Component] | Component | Example) -> Iterator[
         for entry in entries:
             yield from _check_entry(entry)
     elif isinstance(plugin, type):
-        yield from _check_class(plugin)
+        yield from _check_class(f"{plugin.kind} {plugin.__name__}", plugin)
     else:
         yield from _check_example(plugin if isinstance(plugin, Example) else Example(plugin))
 
 
 def _check_entry(entry: Registered) -> Iterator[Outcome]:
-    title = f"{entry.kind} {entry.qualified_name}"
+    title = f"{entry.kind} {entry.name}"
     yield (loaded := attempt(title, packaging.recipe if entry.kind == "recipe" else packaging.registration, entry))
     if entry.kind != "recipe" and loaded.status == "passed":
-        yield from _check_class(component_class(entry.kind, entry.qualified_name))
+        yield from _check_class(title, component_class(entry.kind, entry.qualified_name))
 
 
-def _check_class(cls: type[Component]) -> Iterator[Outcome]:
-    yield (built := attempt(f"{cls.kind} {cls.__name__}", common.construction, cls))
+def _check_class(title: str, cls: type[Component]) -> Iterator[Outcome]:
+    yield (built := attempt(title, common.construction, cls))
     if built.status == "passed":
         for example in cls.examples():
             yield from _check_example(example)

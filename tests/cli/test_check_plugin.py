@@ -7,7 +7,7 @@ def test_a_whole_distribution_is_checked(site, cli):
     site.install_editable(ROOT / "plugins" / "cuefusion-example")
     result = cli("check-plugin", "Cuefusion_Example")
     assert result.exit_code == 0, result.output
-    for subject in ("cue color-moments", "learner least-squares", "recipe cuefusion-example:moments"):
+    for subject in ("cue color-moments", "learner least-squares", "recipe moments"):
         assert subject in result.stdout
 
 
