@@ -65,7 +65,8 @@ def determinism(subject: Subject) -> None:
     require(
         identical(subject.outputs, subject.apply(subject.fit(subject.inputs()), subject.inputs())),
         "The same data and seed gave another result. Draw random numbers only from np.random.default_rng(seed), "
-        "with the seed that fit is given, and keep nothing between calls.",
+        "with the seed that fit is given, and keep nothing between calls. If only the last digit differs, suspect a "
+        "routine that rounds by memory alignment, as cv2.magnitude does.",
     )
 
 
