@@ -24,8 +24,8 @@ class Cascade(DAS):
     Parameters
     ----------
     order : sequence of str, optional
-        Every branch, cheapest first. By default they go as listed, except that a branch waits for any that was
-        measured in training to be over four times, and about a millisecond a sample, cheaper.
+        Every branch, cheapest first. By default they go as listed, except that branches go last if they were measured
+        in training to cost over a millisecond a sample, and over four times as much as any of the others.
     tolerance : float
         Thresholds are as low as they can be while, out of fold, at most this share of decisions differ from DAS's.
     threshold : float, optional
@@ -111,13 +111,10 @@ class Cascade(DAS):
 
 
 def cheapest_first(costs: Mapping[str, float]) -> list[str]:
-    """The names as listed, except that each waits for those that are grossly cheaper."""
-    waiting, order = dict(costs), []
-    while waiting:
-        limit = _GROSS_RATIO * (min(waiting.values()) + _NEGLIGIBLE_SECONDS)
-        order.append(next(name for name, cost in waiting.items() if cost <= limit))
-        del waiting[order[-1]]
-    return order
+    """The names as listed, within tiers that are parted only by gross gaps in cost."""
+    levels = np.sort(list(costs.values()))
+    tiers = levels[1:][levels[1:] > _GROSS_RATIO * (levels[:-1] + _NEGLIGIBLE_SECONDS)]
+    return sorted(costs, key=lambda name: np.count_nonzero(tiers <= costs[name]))
 
 
 def _lowest_threshold(gaps: Array, allowed: int) -> float:

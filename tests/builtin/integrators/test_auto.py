@@ -1,0 +1,73 @@
+import attrs
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from cuefusion import Branch, FusionClassifier, Views
+from cuefusion_builtin.kernels import Linear
+from tests.multiview import fit_on_first, with_gaps
+from tests.synthetic import table_views
+
+
+@attrs.frozen
+class Sigmoid(Linear):
+    definite = False
+
+    def similarity(self, compared):
+        return np.tanh(2 * compared - 0.5)
+
+
+def coded(codes, width, rng):
+    return 4 * codes[:, None] + rng.normal(size=(len(codes), width))
+
+
+MIXES = {
+    "alone": {"a": Branch()},
+    "no kernels": {"a": Branch(learner="adaboost"), "b": Branch(learner="nearest-neighbor")},
+    "some kernels": {"a": Branch(learner="adaboost"), "b": Branch(), "c": Branch(kernel="linear")},
+    "nested": {"inner": FusionClassifier({"a": Branch(), "b": Branch()}), "c": Branch(), "again": Branch(view="a")},
+    "indefinite": {"a": Branch(kernel=Sigmoid()), "b": Branch()},
+    "reads labels": {"a": Branch(LinearDiscriminantAnalysis()), "b": Branch()},
+}
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("mix", MIXES)
+def test_any_mix_of_branches_is_fused_and_explained(mix, gaps):
+    views, labels = table_views(40, noise=0.6, names="abc")
+    views |= with_gaps({name: views[name] for name in "ab"}, gaps if mix != "alone" else 0)
+    model, new, truth = fit_on_first(75, views, labels, "auto", MIXES[mix])
+    explanation = model.explain(new)
+    assert model.score(new, truth) > 0.85
+    assert list(explanation.contributions) == list(explanation.votes) == list(model.weights_) == list(MIXES[mix])
+    assert sum(explanation.contributions.values()) == pytest.approx(model.decision_function(new), abs=1e-9)
+
+
+def test_cues_that_each_tell_half_of_the_label():
+    rng, labels = np.random.default_rng(0), np.arange(560) % 4
+    model, new, truth = fit_on_first(160, {"a": coded(labels // 2, 2, rng), "b": coded(labels % 2, 2, rng)}, labels)
+    assert model.score(new, truth) > 0.975
+
+
+def test_cues_that_tell_nothing_alone():
+    rng = np.random.default_rng(0)
+    labels, bit = rng.integers(2, size=(2, 500))
+    model, new, truth = fit_on_first(200, {"a": coded(bit, 3, rng), "b": coded(bit ^ labels, 3, rng)}, labels)
+    assert model.score(new, truth) > 0.97
+
+
+def test_noise_and_constant_views_get_next_to_no_weight_or_credit():
+    views, labels = table_views(80)
+    useless = {"noise": np.random.default_rng(1).normal(size=(240, 40)), "constant": np.full((240, 3), 0.1)}
+    model, new, _ = fit_on_first(150, views | useless, labels)
+    moves = {name: terms.std(axis=0).mean() for name, terms in model.explain(new).contributions.items()}
+    for name in useless:
+        assert model.weights_[name] < 0.02
+        assert moves[name] < 0.02 * sum(moves.values())
+
+
+def test_threads_do_not_change_the_result():
+    views, labels = table_views(names="abc")
+    views = Views(with_gaps(views, 0.2))
+    one, four = (FusionClassifier(n_jobs=count).fit(views, labels).decision_function(views) for count in (1, 4))
+    assert np.array_equal(one, four)
