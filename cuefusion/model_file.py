@@ -17,8 +17,7 @@ from cuefusion.graph.probes import Bundle, Clipped
 from cuefusion.graph.saved import Saved
 from cuefusion.graph.training import Machine
 from cuefusion.graph.walk import find_all
-from cuefusion.output import check_writable as check_writable
-from cuefusion.output import replacing as replacing
+from cuefusion.output import replacing
 from cuefusion.state import StateReader, StateWriter
 
 FORMAT = "cuefusion-model"

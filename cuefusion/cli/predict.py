@@ -12,6 +12,7 @@ from cuefusion.cli.data_options import new_data
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.records import print_csv, print_json
 from cuefusion.cli.terminal import working
+from cuefusion.errors import DataError
 
 if TYPE_CHECKING:
     from cuefusion.data.dataset import Dataset
@@ -69,8 +70,7 @@ def command(
     (print_json if as_json else print_csv)(records)
     if faults:
         lines = [f"{dataset.ids[row]}: {reason}" for row, reason in faults.items()]
-        click.echo("\n  ".join([f"Error: {len(faults)} of the {len(records)} inputs had faults:", *lines]), err=True)
-        raise SystemExit(1)
+        raise DataError("\n  ".join([f"{len(faults)} of the {len(records)} inputs had faults:", *lines]))
 
 
 def _detected(model: "Detection", views: "Views") -> list[Record]:

@@ -4,10 +4,13 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
+
+from cuefusion.cli.terminal import as_text
 
 # A signed number starts like a formula, but a spreadsheet reads it as the number that it is.
 _FORMULA = re.compile(r"(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z|[-+]\Z)\s*[-+=@]|[\t\r]")
@@ -20,16 +23,16 @@ def print_json(records: Sequence[Mapping[str, Any]]) -> None:
 def print_csv(records: Sequence[Mapping[str, Any]]) -> None:
     """A column for each key that any record has. Confidence is rounded to four places."""
     columns = list(dict.fromkeys(key for record in records for key in record))
-    text = io.StringIO()
-    # With both characters in the terminator, the writer quotes a cell that holds either.
-    writer = csv.writer(text, lineterminator="\r\n")
-    for row in (columns, *([record.get(column) for column in columns] for record in records)):
-        writer.writerow(map(_cell, columns, row))
-        text.seek(text.tell() - 2)
-        text.write("\n")
-    text.truncate()
+    rows: list[list[Any]] = [columns, *([record.get(column) for column in columns] for record in records)]
+    text = "".join(_line(map(_cell, columns, row)) for row in rows)
     # As bytes, a file name that is not valid text goes out as it came in.
-    click.echo(text.getvalue().encode("utf-8", "surrogateescape"), nl=False)
+    click.echo(as_text(text) if sys.stdout.isatty() else text.encode("utf-8", "surrogateescape"), nl=False)
+
+
+def _line(cells: Iterable[Any]) -> str:
+    # The writer quotes only the line ends that its own terminator has, so it keeps the one that has both.
+    csv.writer(line := io.StringIO()).writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _cell(column: str, value: Any) -> Any:

@@ -9,7 +9,7 @@ import click
 from cuefusion.cli.data_options import labelled_data
 from cuefusion.cli.model_options import chosen_model
 from cuefusion.cli.options import heavy_work
-from cuefusion.cli.terminal import working
+from cuefusion.cli.terminal import as_text, working
 from cuefusion.errors import DataError, listing
 
 if TYPE_CHECKING:
@@ -79,4 +79,4 @@ def _contents(dataset: "Dataset") -> str:
     groups = "" if dataset.groups is None else f" in {len(set(dataset.groups))} groups"
     views = dataset.data.views
     sizes = [size(view) if len(views) == 1 else f"{name}: {size(view)}" for name, view in views.items()]
-    return f"{len(dataset)} samples{groups} ({', '.join(sizes)})"
+    return f"{len(dataset)} samples{groups} ({as_text(', '.join(sizes))})"

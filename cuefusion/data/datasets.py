@@ -161,8 +161,8 @@ def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
             f"There are no labels in {listing(paths, 3)}. Give a folder for each class, or name the column of labels "
             "with --label; --label -1 is the last column."
         )
-    dataset = dataset.without(_blank(dataset.labels), "have no label")
     classes = set(map(str, dataset.labels))
+    dataset = dataset.without(_blank(dataset.labels), "have no label")
     spellings = Counter(map(plain_name, classes))
     if alike := sorted(label for label in classes if spellings[plain_name(label)] > 1):
         warnings.warn(

@@ -1,6 +1,5 @@
 """Decides which columns of which tables make each view."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -9,14 +8,11 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
+from cuefusion.data.columns import columns_matching, names_a_key
 from cuefusion.data.dataset import Reading, plain_name
-from cuefusion.data.layouts import Layout, TableLayout, columns_matching
+from cuefusion.data.layouts import Layout, TableLayout
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing, suggestion
-
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|label)|index|row|unnamed: \d+|subject|patient|participant|fold|class|target|)|.*[a-z]I[Dd]"
-)
 
 
 @attrs.frozen(eq=False)
@@ -56,7 +52,7 @@ def training_blocks(tables: Sequence[Table], reading: Reading, labels: dict[Tabl
 
 def trained_block(tables: Sequence[Table], reading: Reading, view: str, layouts: Sequence[Layout]) -> Block | None:
     """The columns that a trained view needs, wherever they are, or None if no table has any of them."""
-    names = list(dict.fromkeys(n for layout in layouts if isinstance(layout, TableLayout) for n in layout.names or ()))
+    names = trained_names(layouts)
     own = [table for table in tables if table.path.stem == view]
     if not names:
         if not own and len(tables) > 1:
@@ -78,6 +74,11 @@ def trained_block(tables: Sequence[Table], reading: Reading, view: str, layouts:
         absent = listing(name for name in names if name not in found[nearest])
         raise DataError(f"{nearest.path} lacks columns that the model was trained on: {absent}.")
     return None
+
+
+def trained_names(layouts: Sequence[Layout]) -> list[str]:
+    named = (layout.names for layout in layouts if isinstance(layout, TableLayout) and layout.names)
+    return list(dict.fromkeys(name for names in named for name in names))
 
 
 def _by_name(names: Sequence[str], table: Table) -> dict[str, int]:
@@ -113,9 +114,9 @@ def _features(table: Table, columns: list[int], reading: Reading, labels: Array 
     text = [column for column in columns if table.is_text(column)]
     _report(table, text, "hold text")
     kept = set(_matching(reading.keep, table))
-    named = [at for at in columns if at not in kept and at not in text and _IDENTIFIER.fullmatch(table.names[at])]
+    named = [at for at in columns if at not in kept and at not in text and names_a_key(table.names[at])]
     columns = [column for column in columns if column not in text and column not in named]
-    values = dict(zip(columns, np.asfortranarray(table.numbers(columns)).T, strict=True))
+    values = dict(zip(columns, table.numbers(columns).T, strict=True))
     counting = [at for at in columns if at not in kept and _counts_rows(values[at])]
     _report(table, named + counting, "look like ids or labels", "--keep")
     copies = []

@@ -14,7 +14,7 @@ from typing import Any
 import cv2
 import numpy as np
 import PIL.Image
-from PIL import ImageOps, TiffImagePlugin
+from PIL import ExifTags, ImageOps, TiffImagePlugin
 
 from cuefusion.arrays import Array
 from cuefusion.data.image import MAX_PIXELS, check_size
@@ -71,7 +71,7 @@ def unpack(picture: Any) -> bytes | Array:
 
 
 def _by_pillow(picture: Any) -> Array:
-    if picture.getexif().get(PIL.Image.ExifTags.Base.Orientation, 1) != 1:
+    if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith(_DEEP_MODES):
         values = np.asarray(picture)
@@ -96,7 +96,7 @@ def _by_opencv(content: bytes, flags: int) -> Array:
 
 def _deep_white(picture: Any) -> int | None:
     """For a PNG or PNM file that Pillow would cut down to 8 bits or decode slowly, the most that a value can be."""
-    layout = picture.tile[0].args if picture.tile else None
+    layout: Any = picture.tile[0].args if picture.tile else None
     if (
         picture.format == "PNG"
         and layout.endswith(";16B")

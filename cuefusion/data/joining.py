@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ import pandas as pd
 
 from cuefusion.arrays import Array
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
-from cuefusion.data.features import Block, trained_block, training_blocks
+from cuefusion.data.features import Block, trained_block, trained_names, training_blocks
 from cuefusion.data.image import Masked
+from cuefusion.data.layouts import ListLayout
 from cuefusion.data.sources import ONLY_VIEW
 from cuefusion.data.tables import Table
 from cuefusion.data.views import Views
@@ -23,7 +24,7 @@ from cuefusion.errors import DataError, listing
 
 def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) -> Dataset:
     tables = [Table(path, reading) for path in paths]
-    if reading.id is None and (key := _unannounced_id(tables)):
+    if reading.id is None and (key := _unannounced_id(tables, wanted or {})):
         tables = [Table(path, attrs.evolve(reading, id=key)) for path in paths]
     names = [name for table in tables for name in table.names]
     reading.check_found([role for table in tables for role in table.roles], names, listing(paths))
@@ -38,16 +39,19 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         if len(views) == 1 and not reading.views and (pictured or len(tables) == 1):
             views = {ONLY_VIEW: views.popitem()[1]}
     for view, layouts in (wanted or {}).items():
-        if layouts[0].kind == "table":
+        own = [table for table in pictured if len(pictured) == 1 or table.path.stem == view]
+        images = join.images(own[0]) if own else None
+        if any(layout.kind == "table" for layout in layouts):
             block = trained_block(tables, reading, view, layouts)
-            views[view] = block and join.frame(block)
+            # A model that was trained on a DataFrame may take its images from a column among the numbers.
+            columns = [layout.column for layout in layouts if isinstance(layout, ListLayout) and images]
+            views[view] = block and join.frame(block).assign(**dict.fromkeys(columns, images))
         else:
-            own = [table for table in pictured if len(pictured) == 1 or table.path.stem == view]
-            views[view] = join.images(own[0]) if own else None
+            views[view] = images
     if all(view is None for view in views.values()):
         needs = "a column named image, or columns of numbers"
         if wanted:
-            numeric = any(layouts[0].kind == "table" for layouts in wanted.values())
+            numeric = any(layout.kind == "table" for layouts in wanted.values() for layout in layouts)
             needs = "the columns that the model was trained on" if numeric else "a column named image"
         raise DataError(f"{listing(paths)} needs {needs}, but has only {listing(map(repr, names))}.")
     return Dataset(Views(views), join.ids, labels, groups)
@@ -116,25 +120,47 @@ class _Join:
         return images
 
 
-def _unannounced_id(tables: Sequence[Table]) -> str | None:
+def _unannounced_id(tables: Sequence[Table], wanted: Wanted) -> str | None:
     """An id column with an unusual name. Missing it would join rows that belong to different samples."""
     if len(tables) < 2 or any("id" in table.roles for table in tables):
         return None
-    keys = {table: table.keys() for table in tables}
-    for first, second in combinations(tables, 2):
-        for name, values in keys[first].items():
-            for other, others in keys[second].items():
-                alike = plain_name(name) == plain_name(other)
-                words = not all(value.lstrip("-").isdigit() for value in values)
-                if (alike or words) and len(set(values) & set(others)) > len(values) / 2:
-                    if alike:
-                        return name
-                    if values != others:
-                        raise DataError(
-                            f"{name!r} in {first.path} and {other!r} in {second.path} hold the same ids in different "
-                            "rows. Give both columns the name id."
-                        )
+    features = {plain_name(name) for layouts in wanted.values() for name in trained_names(layouts)}
+    keys = [
+        {
+            plain_name(name): _Key(table, name, ids)
+            for name, ids in table.unique_columns()
+            if plain_name(name) not in features
+        }
+        for table in tables
+    ]
+    for first, second in combinations(keys, 2):
+        for name in first:
+            if name in second and first[name].overlaps(second[name]):
+                return first[name].name
+        # Under different names, whole numbers can agree by chance, but words cannot.
+        for one, other in product(*([key for key in some.values() if key.has_words] for some in (first, second))):
+            if one.overlaps(other) and one.ids != other.ids:
+                raise DataError(
+                    f"{one.name!r} in {one.table.path} and {other.name!r} in {other.table.path} hold the same ids in "
+                    "different rows. Give both columns the name id."
+                )
     return None
+
+
+@attrs.frozen
+class _Key:
+    """A column that could hold ids."""
+
+    table: Table
+    name: str
+    ids: list[str]
+
+    @property
+    def has_words(self) -> bool:
+        return not all(key.lstrip("-").isdigit() for key in self.ids)
+
+    def overlaps(self, other: "_Key") -> bool:
+        return len(set(self.ids) & set(other.ids)) > min(len(self.ids), len(other.ids)) / 2
 
 
 def _ids(table: Table, joined: bool) -> list[str]:

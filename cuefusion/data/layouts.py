@@ -1,8 +1,8 @@
 """How each input was laid out in training, so that later data is read the same way or refused."""
 
-import re
+import warnings
+from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from itertools import compress
 from numbers import Number
 from os import PathLike
@@ -13,11 +13,12 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Array, Batch, stored_values
+from cuefusion.data.columns import column_positions, names_a_key
 from cuefusion.data.decoding import read_image, settle_ranges
 from cuefusion.data.image import Image, Masked
 from cuefusion.data.precomputed import Precomputed
 from cuefusion.data.ranges import FAMILIES, ValueRange
-from cuefusion.errors import DataError, listing, suggestion
+from cuefusion.errors import DataError, listing
 
 
 @attrs.frozen
@@ -42,10 +43,7 @@ class TableLayout:
     def read(self, view: Any, name: str) -> tuple[Batch, Array]:
         """The input's rows, and which of them are present."""
         if self.names is not None and hasattr(view, "columns"):
-            by_name = {str(column): column for column in view.columns}
-            if absent := [column for column in self.names if column not in by_name]:
-                raise DataError(f"{name} lacks columns that the model was trained on: {listing(absent)}.")
-            matrix = _as_matrix(view[[by_name[column] for column in self.names]], name)
+            matrix = _as_matrix(_named_columns(view, self.names, name), name)
         else:
             matrix = _as_matrix(view, name, self.width)
             if matrix.shape[1] != self.width:
@@ -78,7 +76,7 @@ class ListLayout:
 
     def read(self, view: Any, name: str) -> tuple[Batch, Array]:
         if self.column is not None and hasattr(view, "columns"):
-            view = view[self.column]
+            view = _named_columns(view, [self.column], name).iloc[:, 0]
         if self.kind == "images" and getattr(view, "ndim", None) == 2:
             raise DataError(f"{name} should hold images, but is one 2-D array. Put a single image in a list.")
         samples = list(view)
@@ -120,6 +118,9 @@ def learn_layout(
 ) -> Layout:
     """The layout of a training view, or of the given columns of it. This may read every image."""
     layout = layout_of(view, columns, name)
+    names = layout.names if isinstance(layout, TableLayout) and columns is None else None
+    if keys := [repr(column) for column in names or () if names_a_key(column)]:
+        warnings.warn(f"{name} has features that look like ids or labels: {listing(keys)}.", stacklevel=2)
     if not isinstance(layout, ListLayout) or layout.kind != "images":
         return layout
     if value_range is not None:
@@ -136,7 +137,7 @@ def layout_of(view: Any, columns: Sequence[str | int] | None, name: str) -> Layo
         return PrecomputedLayout(view.kind, view.checksum, view.rows)
     if hasattr(view, "columns"):
         names = [str(column) for column in view.columns]
-        positions = _column_positions(columns, names, name)
+        positions = column_positions(columns, names, name)
         chosen = names if positions is None else [names[position] for position in positions]
         first = view.iloc[:, 0 if positions is None else positions[0]]
         if len(chosen) == 1 and (kind := _kind_of_samples(first)) != "table":
@@ -145,7 +146,17 @@ def layout_of(view: Any, columns: Sequence[str | int] | None, name: str) -> Layo
     if (kind := _kind_of_samples(view)) != "table":
         return ListLayout(kind)
     width = _as_matrix(view, name).shape[1]
-    return TableLayout(width, _column_positions(columns, [None] * width, name), None)
+    return TableLayout(width, column_positions(columns, [None] * width, name), None)
+
+
+def _named_columns(frame: Any, columns: Sequence[str], name: str) -> Any:
+    counts = Counter(map(str, frame.columns))
+    if absent := [column for column in columns if not counts[column]]:
+        raise DataError(f"{name} lacks columns that the model was trained on: {listing(absent)}.")
+    if repeated := dict.fromkeys(column for column in columns if counts[column] > 1):
+        raise DataError(f"{name} has more than one column named {listing(repeated)}, so they cannot be told apart.")
+    positions = {str(column): position for position, column in enumerate(frame.columns)}
+    return frame.iloc[:, [positions[column] for column in columns]]
 
 
 def _kind_of_samples(view: Any) -> str:
@@ -186,27 +197,3 @@ def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
         return matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
     except ValueError as error:
         raise DataError(f"{name} should hold numbers: {error}") from error
-
-
-def _column_positions(columns: Sequence[str | int] | None, names: Sequence[str | None], view: str) -> Array | None:
-    if columns is None:
-        return None
-    positions: list[int] = []
-    for column in columns:
-        if not (found := columns_matching(column, names)):
-            hint = suggestion(column, filter(None, names)) if any(names) else f"It has {len(names)}, without names."
-            raise DataError(f"{view} has no column {column!r}. {hint}")
-        positions += found
-    return np.array(positions)
-
-
-def columns_matching(column: str | int, names: Sequence[str | None]) -> list[int]:
-    """Resolve a position, a name, a pattern such as "gene_*", or a range such as "10:20"."""
-    everything = list(range(len(names)))
-    if isinstance(column, int):
-        return everything[column:][:1] if column >= -len(names) else []
-    if column in names:
-        return [names.index(column)]
-    if re.fullmatch(r"(-?\d+)?:(-?\d+)?(:(-?[1-9]\d*)?)?", column):
-        return everything[slice(*(int(end) if end else None for end in column.split(":")))]
-    return [position for position, name in enumerate(names) if name and fnmatchcase(name, column)]

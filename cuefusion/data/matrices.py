@@ -48,7 +48,7 @@ def _dataset(arrays: dict[str, Any], reading: Reading, path: Path) -> Dataset:
     roles = {role: names[at] for role, at in reading.roles(names).items() if role in ("label", "id", "group")}
     reading.check_found(list(roles), names, str(path))
     columns = {role: _column(arrays[name], f"{name!r} in {path}") for role, name in roles.items()}
-    matrices = {}
+    matrices: dict[str, Any] = {}
     for name in (name for name in names if name not in roles.values()):
         is_cells = arrays[name].dtype == object
         matrices |= {f"{name}{n}": m for n, m in enumerate(arrays[name].flat, 1)} if is_cells else {name: arrays[name]}

@@ -60,26 +60,43 @@ class Table:
 
     def is_text(self, column: int) -> bool:
         """Whether a column holds words alone, as against numbers of which some may be mistyped."""
-        cells = self._cells[column].dropna()
-        return cells.dtype.kind not in "biuf" and not cells.astype(str).str.match(r"\W*(\d|True$|False$)").any()
+        if self._kinds[column] in "biuf":
+            return False
+        return not self._cells[column].dropna().astype(str).str.match(r"\W*(\d|True$|False$)").any()
 
-    def keys(self) -> dict[str, list[str]]:
-        """The columns that could be ids: words or whole numbers, of which no two are the same."""
-        exact = [at for at, dtype in self._cells.dtypes.items() if dtype.kind != "f" and at not in self.roles.values()]
-        unique = [at for at in exact if at < len(self.names) and self._cells[at].is_unique]
-        return {self.names[at]: self._cells[at].astype(str).tolist() for at in unique}
+    def unique_columns(self) -> Iterator[tuple[str, list[str]]]:
+        """The columns of words or whole numbers, under a word, in which no two cells are the same."""
+        named = [
+            at for at, name in enumerate(self.names) if at not in self.roles.values() and any(map(str.isalpha, name))
+        ]
+        exact = [at for at in named if self._kinds[at] != "f"]
+        # The first rows rule out nearly every column of counts.
+        for at, first in zip(exact, self._cells.head(1000)[exact].to_numpy(dtype=object).T.tolist(), strict=True):
+            if len(set(first)) == len(first):
+                cells = first if len(first) == len(self._cells) else self._cells[at].tolist()
+                if len(set(cells)) == len(cells):
+                    yield self.names[at], [str(cell).strip() for cell in cells]
 
     def is_empty(self, column: int) -> bool:
-        return bool(self._cells[column].isna().all())
+        return column in self._empty_columns
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        """Taking one column from a DataFrame is slow, which tells on a table of 20,000 genes."""
+        return [dtype.kind for dtype in self._cells.dtypes]
+
+    @cached_property
+    def _empty_columns(self) -> set[int]:
+        return set(np.flatnonzero(self._cells.isna().all()).tolist())
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """Some columns as a matrix, with NaN for unknown values."""
         cells = self._cells[list(columns)]
-        for column, dtype in cells.dtypes.items():
-            if dtype.kind not in "biuf":
-                cells = cells.assign()
-                cells[column] = self._parsed(column)
-        matrix = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        clean = np.array([self._kinds[column] in "biuf" for column in columns], dtype=bool)
+        matrix = np.empty(cells.shape, order="F")
+        matrix[:, clean] = cells.iloc[:, clean].to_numpy(dtype=np.float64)
+        for at in np.flatnonzero(~clean):
+            matrix[:, at] = self._parsed(columns[at])
         for row, at in np.argwhere(np.isinf(matrix))[:1]:
             raise DataError(f"{self._place(row, columns[at])} is infinite. Leave it empty if it is unknown.")
         return matrix
@@ -129,7 +146,7 @@ class Table:
                 converters=dict.fromkeys(typed, _tidy),
                 keep_default_na=False,
                 na_values={column: _UNKNOWN for column in columns if column not in typed},
-            )
+            ).copy()  # This gathers the columns into blocks, which halves the time for a wide table.
         filled = cells.notna().to_numpy(copy=True)
         filled[:, typed] &= (cells[typed] != "").to_numpy(dtype=bool)
         for row, _ in np.argwhere(filled[:, len(self.names) :])[:1]:

@@ -18,10 +18,13 @@ from cuefusion.threads import parallel_map
 
 def set_aside_unreadable(views: Views, layouts: Mapping[Input, Layout]) -> tuple[Views, dict[int, str]]:
     """The views with each unreadable image marked as missing, and for each such row the reason."""
-    repaired, reasons = dict(views.views), {}
+    repaired = dict(views.views)
+    reasons: dict[int, str] = {}
     for input, source in read_sources(views, layouts).items():
         if faults := _faults(source):
-            repaired[input.view] = [None if row in faults else sample for row, sample in enumerate(source.data)]
+            images = [None if row in faults else sample for row, sample in enumerate(source.data)]
+            view, column = repaired[input.view], getattr(source.layout, "column", None)
+            repaired[input.view] = view.assign(**{column: images}) if column and hasattr(view, "assign") else images
             reasons |= faults
     return views.replacing(repaired), dict(sorted(reasons.items()))
 

@@ -1,6 +1,7 @@
 """Several views of the same samples, in a container that scikit-learn's splitters can slice."""
 
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class Views:
         if len(set(counts.values())) > 1:
             sizes = listing(f"{name} has {count}" for name, count in counts.items())
             raise DataError(f"Every view needs one row for each sample, but {sizes}.")
+        _check_order({name: view.index for name, view in self.views.items() if hasattr(view, "iloc")})
         self.shape = (next(iter(counts.values())), len(self.views))
 
     def __len__(self) -> int:
@@ -62,6 +64,16 @@ class Views:
 
     def __repr__(self) -> str:
         return f"Views({len(self)} samples of {listing(self.views)})"
+
+
+def _check_order(indexes: Mapping[str, Any]) -> None:
+    """Rows go together by position. Reordering them here would be a guess at which order the labels are in."""
+    for (first, one), (second, other) in combinations(indexes.items(), 2):
+        if not one.equals(other) and one.isin(other).all():
+            raise DataError(
+                f"The views {first!r} and {second!r} have the same index in different orders. Put them and the labels "
+                f"in one order, as with {second}.loc[{first}.index], or drop the indexes if they mean nothing."
+            )
 
 
 def row_positions(key: Any, count: int) -> Array:

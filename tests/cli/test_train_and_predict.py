@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cuefusion import FusionClassifier, load
+from cuefusion import Branch, FusionClassifier, load
 from tests.synthetic import striped_images, table_views, write_class_folders
 
 
@@ -96,6 +96,18 @@ def test_images_beside_numbers(cli, photos, tmp_path):
     assert rows_of(lenient)[0]["label"] == paths[0].parent.name
     assert "not an image" in rows_of(lenient)[0]["error"]
     assert strict.exit_code == lenient.exit_code == 1
+
+
+def test_a_model_trained_on_a_frame_of_images_and_numbers(cli, photos, tmp_path):
+    paths = sorted(photos.glob("*/*.png"))
+    labels = [path.parent.name for path in paths]
+    frame = pd.DataFrame({"photo": list(map(str, paths)), "size": list(map(len, labels))})
+    branches = {"color": Branch("color-histogram", columns="photo"), "size": Branch(columns="size")}
+    FusionClassifier(branches).fit(frame, labels).save(tmp_path / "model")
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    paths[0].unlink()
+    rows = rows_of(cli("predict", tmp_path / "model", tmp_path / "new.csv", "--image", "photo"))
+    assert [row["label"] for row in rows] == ["", *labels[1:]]
 
 
 def test_unreadable_images_are_listed_together_or_skipped(cli, photos, tmp_path):

@@ -134,7 +134,8 @@ def test_transparent_pixels_are_white_whatever_lies_under_them(tmp_path, name):
 def test_deep_files_fill_the_range(tmp_path, name, white, shape):
     values = np.random.default_rng(0).integers(0, white * 0.9, shape).astype(np.uint16)
     path = saved_deep(tmp_path, name, values)
-    assert (ranges := settle_ranges([path, values // 50])) == {"integer": (0, white)}
+    ranges = settle_ranges([path, values // 50])
+    assert ranges == {"integer": (0, white)}
     with PIL.Image.open(path) as lazy:
         for sample in (path, lazy, values):
             np.testing.assert_allclose(read_image(sample, ranges=ranges).pixels, values / white, atol=1e-6)
