@@ -60,7 +60,7 @@ class Reference:
             return compared
         if not isinstance(batch, list) and batch.shape[1:] != self.batch.shape[1:]:
             raise DataError(
-                f"The cue {self.features.cue} gave {batch.shape[1]} values a sample, but {self.batch.shape[1]} in training."
+                f"The cue {self.features.cue} gave {batch.shape[1]} values, but {self.batch.shape[1]} in training."
             )
         compared = np.empty((length(batch), len(self.rows)), dtype=np.float32)
         symmetric = batch is self.batch

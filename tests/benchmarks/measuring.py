@@ -1,6 +1,8 @@
 """Timing and printing for the benchmarks."""
 
 import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 
 def timed(function, *arguments):
@@ -31,3 +33,13 @@ def duration(seconds):
         pair for pair in [("s", 1), ("ms", 1e3), ("µs", 1e6)] if seconds * pair[1] >= 1 or pair[0] == "µs"
     )
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+
+
+class Case(NamedTuple):
+    """One row of the speed table at one size. The work is in functions of no arguments."""
+
+    name: str
+    size: str
+    ours: Callable
+    peers: dict[str, Callable]
+    floor: Callable | None = None
