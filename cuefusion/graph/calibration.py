@@ -149,6 +149,6 @@ def _rehearsed_exponent(members: Array, task: Task) -> float:
 
     def loss(exponent: float) -> float:
         probabilities = softmax(scores * coverage[:, None] ** exponent)
-        return -task.weights @ np.log(probabilities[np.arange(len(task)), task.labels] + 1e-12)
+        return float(-task.weights @ np.log(probabilities[np.arange(len(task)), task.labels] + 1e-12))
 
     return min(_EXPONENTS, key=loss)

@@ -74,9 +74,10 @@ class Auto(Integrator):
         joint = None
         if len(with_kernels) > 1:
             skills = _skills({name: members[name].held_out for name in with_kernels}, task)
-            members[_JOINT] = joint = self._fit_joint(with_kernels, skills, task)
+            members[_JOINT] = summed = self._fit_joint(with_kernels, skills, task)
+            joint = summed.predictor
         das = DAS(ridge=self.ridge).fit_members(members, task)
-        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint and joint.predictor), das.held_out)
+        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint), das.held_out)
 
     def margins(self, samples: Samples) -> Array:
         return self.das_.margins(samples)

@@ -64,7 +64,7 @@ class Cascade(DAS):
             allowed = int(self.tolerance * len(task) * count / (len(margins) - 1)) - changed
             thresholds.append(_lowest_threshold(gaps[differing], allowed) if self.threshold is None else self.threshold)
             going &= ~(gaps >= thresholds[-1])
-            changed += np.count_nonzero(differing & ~going)
+            changed += int(np.count_nonzero(differing & ~going))
             reached.append(float(going.mean()))
         return attrs.evolve(weighted, thresholds_=np.array(thresholds, dtype=float), reached_=np.array(reached))
 

@@ -10,22 +10,23 @@ from cuefusion.api import Array, Task, calibrated_loss, fill_missing, softmax
 
 _NUS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _PULL_TO_SHARED = 1.0
-_CONVINCING_Z = 3.0
+_CONVINCING_T, _CLOSE_TO_BEST = 3.5, 0.6
 
 
 def credible(margins: Array, task: Task) -> Array:
-    """Which branches deserve a weight: not one that chance could explain, if another is far beyond doubt.
+    """Which branches deserve a weight: not one that chance could explain, if another is clearly more convincing.
 
-    The statistic is the z-score, over the groups, of how much a class's own samples raise its margin.
+    The statistic is Student's t, over the groups, of how much a class's own samples raise its margin.
     """
     judged = ~np.isnan(margins).all(axis=2)
     scores = fill_missing(margins)
     means = scores.sum(axis=1) / np.maximum(judged.sum(axis=1, keepdims=True), 1)
     own = scores[:, np.arange(len(task)), task.labels] - scores.mean(axis=2)
     own -= (means - means.mean(axis=1, keepdims=True))[:, task.labels] * judged
-    by_group = np.array([np.bincount(task.groups, raised) for raised in own * task.weights])
-    z = by_group.sum(axis=1) / np.sqrt(np.square(by_group).sum(axis=1) + 1e-24)
-    return z >= min(_CONVINCING_Z, z.max() / 2) if z.max() > 0 else np.ones(len(z), dtype=bool)
+    groups = np.unique(task.groups, return_inverse=True)[1]
+    by_group = np.array([np.bincount(groups, raised) for raised in own * task.weights])
+    t = by_group.mean(axis=1) * np.sqrt(groups.max()) / (by_group.std(axis=1) + 1e-12)
+    return t >= min(_CONVINCING_T, _CLOSE_TO_BEST * t.max()) if t.max() > 0 else np.ones(len(t), dtype=bool)
 
 
 def class_weights(margins: Array, task: Task, shared: Array) -> Array:

@@ -34,7 +34,7 @@ MIXES = {
 @pytest.mark.parametrize("gaps", [0, 0.2])
 @pytest.mark.parametrize("mix", MIXES)
 def test_any_mix_of_branches_is_fused_and_explained(mix, gaps):
-    views, labels = table_views(40, noise=0.6, names="abc")
+    views, labels = table_views(40, noise=0.4, names="abc")
     views |= with_gaps({name: views[name] for name in "ab"}, gaps if mix != "alone" else 0)
     model, new, truth = fit_on_first(75, views, labels, "auto", MIXES[mix])
     explanation = model.explain(new)

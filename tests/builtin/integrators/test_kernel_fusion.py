@@ -59,7 +59,7 @@ def test_a_missing_cue_stands_at_its_mean_and_the_others_make_up_for_it():
 
 @pytest.mark.parametrize("form", ["sum", "square", "product"])
 def test_gram_matrices_with_missing_cues_are_positive_semidefinite(form):
-    views, labels = table_views(150, names="abc")
+    views, labels = table_views(130, names="abc")
     views = Views(with_gaps(views, 0.3))
     problem = Problem.pose(FusionClassifier().as_fusion(views), views, labels)
     task = problem.task(5, None, 0)
