@@ -1,186 +1,29 @@
 """Decision trees over the classes (Nilsback and Caputo 2004, section 3)."""
 
-from collections.abc import Mapping, Sequence
-from typing import Self
-
 import attrs
 import numpy as np
 
-from cuefusion.api import (
-    Array,
-    Handle,
-    Integrator,
-    Predictor,
-    Samples,
-    Task,
-    Trained,
-    fill_missing,
-    learned,
-    listing,
-    parallel_map,
-    softmax_weights,
-    stage,
-)
-from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, formula
-from cuefusion_builtin.integrators.probabilistic import calibration_scales
-from cuefusion_builtin.integrators.tree_search import Split, grow
-from cuefusion_builtin.validators import positive
+from cuefusion.api import Array, Task, softmax_weights
+from cuefusion_builtin.integrators.class_tree import ClassTree, Node
+from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT
+from cuefusion_builtin.integrators.tree_search import Split
 
-# Scaling a term up frees its weight from the ridge, which then draws a node's weights towards that term.
-_FREE = 30
-
-
-@attrs.frozen(eq=False)
-class Node:
-    split: Split
-    coefficients: Array
-    """(sources, branches). The sources are the branches' margins for all classes, and any retrained machines'."""
-    shares: Array
-    """How much each branch counts here. They sum to 1."""
-    ranking: Array | None = None
-    """If one branch decides alone: the order in which they are asked, until one has the sample's cue."""
-
-    def terms(self, leads: Array) -> Array:
-        """(branches, samples) evidence for the right side, from (sources, branches, samples) leads."""
-        terms = np.nansum(leads * self.coefficients[:, :, None], axis=0)
-        if self.ranking is None:
-            return terms
-        deciding = self.ranking[np.isnan(leads).all(axis=0)[self.ranking].argmin(axis=0)]
-        return terms * (np.arange(len(terms))[:, None] == deciding)
+# Scaling a term up eases the ridge on its weight, which draws a node's weights towards that term.
+_EASED = 2
 
 
 @attrs.frozen
-class Tree(Integrator):
-    """A binary tree over the classes, whose nodes each choose between two groups of them.
-
-    A class's margin is the least log-odds in its favour on the way down to it, so only the class that the tree
-    reaches has a positive one.
-    """
-
-    retrain: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
-    ridge: float = attrs.field(default=1, validator=positive)
-
-    members_: dict[str, Predictor] = learned()
-    specialists_: dict[Split, list[Predictor]] = learned()
-    """For some splits, each branch retrained on that split alone."""
-    scales_: Array = learned()
-    """What turns each branch's margins into logits."""
-    mixture_: Array = learned()
-    """(judges, branches): the sums of margins that choose the splits, and each side's best class."""
-    nodes_: list[Node] = learned()
-
-    handles_missing = True
-
-    def judges(self, margins: Array, scales: Array, task: Task) -> Array:
-        raise NotImplementedError
-
-    def weigh(self, split: Split, leads: Array, task: Task) -> Node:
-        """Fit a node to the (sources, branches, samples) leads of the right side, on its own two-group task."""
-        raise NotImplementedError
-
-    def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
-        trained = dict(zip(branches, parallel_map(lambda branch: branch.train(task), branches.values()), strict=True))
-        margins = np.stack([member.held_out for member in trained.values()])
-        tree, splits = self._grown(margins, task)
-        hard = [split for split in splits if self.retrain and split.errors and task.n_classes > 2]
-        specialists, retrained = _retrain(branches, hard, task)
-        held_out = np.full(margins.shape[1:], np.nan)
-
-        # Each fold grows its own tree, or a parent would over-trust this one. It reuses the machines that suit it.
-        def hold_out(fold: tuple[Array, Array]) -> None:
-            inner, test = task.take(fold[0]), fold[1]
-            seen, unseen = ({split: leads[:, rows] for split, leads in retrained.items()} for rows in fold)
-            own, own_splits = self._grown(margins[:, fold[0]], inner)
-            own = own._weighed(own_splits, margins[:, fold[0]], seen, inner)
-            held_out[test] = own._terms(margins[:, test], unseen).sum(axis=0)
-
-        parallel_map(hold_out, task.splits())
-        members = {name: member.predictor for name, member in trained.items()}
-        tree = attrs.evolve(tree, members_=members, specialists_=specialists)
-        return Trained(tree._weighed(splits, margins, retrained, task), held_out)
-
-    def margins(self, samples: Samples) -> Array:
-        return np.sum(list(self.contributions(samples).values()), axis=0)
-
-    def contributions(self, samples: Samples) -> dict[str, Array]:
-        margins = np.stack([member.margins(samples) for member in self.members_.values()])
-        retrained = {
-            split: np.array([_lead(machine.margins(samples)) for machine in machines])
-            for split, machines in self.specialists_.items()
-        }
-        return dict(zip(self.members_, self._terms(margins, retrained), strict=True))
-
-    def members(self) -> Mapping[str, Predictor]:
-        return self.members_
-
-    def shares(self) -> dict[str, float]:
-        return dict(zip(self.members_, np.mean([node.shares for node in self.nodes_], axis=0).tolist(), strict=True))
-
-    def details(self, classes: Sequence[str]) -> list[str]:
-        lines = []
-        for node in self.nodes_:
-            left, right = (listing((classes[position] for position in side), limit=6) for side in node.split.sides)
-            weights = node.coefficients.sum(axis=0) / node.coefficients.sum()
-            named = dict(zip(self.members_, weights.tolist(), strict=True))
-            rule = formula(named) if node.ranking is None else list(named)[node.ranking[0]]
-            lines.append(f"{{{left}}} or {{{right}}}: {rule}")
-        return lines
-
-    def _grown(self, margins: Array, task: Task) -> tuple[Self, list[Split]]:
-        scales = calibration_scales(margins, task)
-        tree = attrs.evolve(self, scales_=scales, mixture_=self.judges(margins, scales, task))
-        return tree, grow(tree._logits(margins), task)
-
-    def _logits(self, margins: Array) -> Array:
-        return np.einsum("jb,bsc->jsc", self.mixture_, fill_missing(margins))
-
-    def _weighed(self, splits: list[Split], margins: Array, retrained: Mapping[Split, Array], task: Task) -> Self:
-        nodes = []
-        for split, leads in zip(splits, self._leads(splits, margins, retrained), strict=True):
-            inside = np.isin(task.labels, split.left + split.right)
-            nodes.append(self.weigh(split, leads[:, :, inside], task.regroup(split.sides)))
-        return attrs.evolve(self, nodes_=nodes)
-
-    def _leads(self, splits: list[Split], margins: Array, retrained: Mapping[Split, Array]) -> list[Array]:
-        """For each split, how far each source and branch puts the right side ahead of the left."""
-        logits = self._logits(margins)
-        known = np.where(np.isnan(margins).all(axis=2, keepdims=True), np.nan, fill_missing(margins))
-
-        def best_of(side: tuple[int, ...]) -> Array:
-            best = np.array(side)[logits[:, :, side].argmax(axis=2)]
-            return np.take_along_axis(known, best[:, :, None], axis=2)[:, :, 0]
-
-        reused = [best_of(split.right) - best_of(split.left) for split in splits]
-        return [
-            np.array([leads, retrained[split]] if split in retrained else [leads])
-            for split, leads in zip(splits, reused, strict=True)
-        ]
-
-    def _terms(self, margins: Array, retrained: Mapping[Split, Array]) -> Array:
-        """Each branch's part in each class's margin, which is its term at the node that least favours the class."""
-        splits, rows = [node.split for node in self.nodes_], np.arange(margins.shape[1])
-        terms = np.full(margins.shape, np.nan)
-        weakest = {tuple(range(margins.shape[2])): np.full((len(margins), len(rows)), np.inf)}
-        for node, leads in zip(self.nodes_, self._leads(splits, margins, retrained), strict=True):
-            above, here = weakest.pop(tuple(sorted(node.split.left + node.split.right))), node.terms(leads)
-            for side, favour in zip(node.split.sides, (-here, here), strict=True):
-                weakest[side] = np.where(favour.sum(axis=0) < above.sum(axis=0), favour, above)
-        for (label,), favour in weakest.items():
-            terms[:, :, label] = favour
-        return np.where(np.isnan(margins).all(axis=0), np.nan, terms)
-
-
-@attrs.frozen
-class DASTree(Tree):
+class DASTree(ClassTree):
     """A tree over the classes, with discriminative accumulation at each node (Nilsback and Caputo 2004, section 3).
 
-    Each node splits its classes where `das` confuses them least out of fold. It then decides by sum a_p D_p, where D_p
-    is how far cue p puts one side's best class ahead of the other's, and the weights a_p are its own.
+    Each node splits its classes where `das`, or some one cue, confuses them least out of fold. It decides by
+    sum a_p D_p, where D_p is how far cue p puts one side's best class ahead of the other's, with weights of its own.
 
     Parameters
     ----------
     retrain : bool
-        At each node that errs out of fold, also train every branch on its two groups alone, and add those margins.
+        Also train every branch on each node's two groups alone, and add those margins. With more than ten classes,
+        only the nodes that err out of fold are retrained.
     ridge : float
         How strongly a node's weights are drawn towards those that `das` finds for all the classes.
     """
@@ -189,17 +32,18 @@ class DASTree(Tree):
         return softmax_weights(margins, task)[0][None] + LEAST_WEIGHT
 
     def weigh(self, split: Split, leads: Array, task: Task) -> Node:
-        scaled, common = leads * self.scales_[:, None], _FREE * self.mixture_[0]
-        terms = np.vstack([*scaled, common @ np.nan_to_num(leads[0])])
+        fused = self.mixture_[0] @ np.nan_to_num(leads[0])
+        scales, fused_scale = _unit_scales(leads), _EASED * _unit_scales(fused)
+        terms = np.vstack([*leads * scales[:, :, None], fused * fused_scale])
         weights = softmax_weights(_as_margins(terms), task, self.ridge)[0] + LEAST_WEIGHT
-        coefficients = weights[:-1].reshape(leads.shape[:2]) * self.scales_
-        coefficients[0] += weights[-1] * common
+        coefficients = weights[:-1].reshape(scales.shape) * scales
+        coefficients[0] += weights[-1] * fused_scale * self.mixture_[0]
         sizes = np.abs(np.nansum(leads * coefficients[:, :, None], axis=0)).sum(axis=1) + LEAST_WEIGHT**2
         return Node(split, coefficients, sizes / sizes.sum())
 
 
 @attrs.frozen
-class Voting(Tree):
+class Voting(ClassTree):
     """A tree over the classes, with one cue at each node (Leibe and Schiele 2003).
 
     Each node takes the split of its classes that some one cue confuses least out of fold, and asks the cue that
@@ -208,7 +52,8 @@ class Voting(Tree):
     Parameters
     ----------
     retrain : bool
-        At each node that errs out of fold, also train every branch on its two groups alone, and add those margins.
+        Also train every branch on each node's two groups alone, and add those margins. With more than ten classes,
+        only the nodes that err out of fold are retrained.
     ridge : float
         How evenly a cue's retrained and original margins are mixed.
     """
@@ -217,41 +62,18 @@ class Voting(Tree):
         return np.diag(scales)
 
     def weigh(self, split: Split, leads: Array, task: Task) -> Node:
-        fits = [
-            softmax_weights(_as_margins(leads[:, branch] * scale), task, self.ridge)
-            for branch, scale in enumerate(self.scales_)
-        ]
-        coefficients = (np.column_stack([weights for weights, _ in fits]) + LEAST_WEIGHT) * self.scales_
+        scales = _unit_scales(leads)
+        by_branch = (leads * scales[:, :, None]).swapaxes(0, 1)
+        fits = [softmax_weights(_as_margins(own), task, self.ridge) for own in by_branch]
+        coefficients = (np.column_stack([weights for weights, _ in fits]) + LEAST_WEIGHT) * scales
         ranking = np.argsort([loss for _, loss in fits], kind="stable")
         return Node(split, coefficients, np.eye(len(fits))[ranking[0]], ranking)
 
 
-def _retrain(
-    branches: Mapping[str, Handle], splits: Sequence[Split], task: Task
-) -> tuple[dict[Split, list[Predictor]], dict[Split, Array]]:
-    """Each branch trained on each split, and their (branches, samples) leads for samples that they have not seen."""
-
-    def train(job: tuple[Split, Handle]) -> tuple[Predictor, Array]:
-        split, branch = job
-        inside, leads = np.isin(task.labels, split.left + split.right), np.empty(len(task))
-        trained = branch.train(task.regroup(split.sides), retune=True)
-        leads[inside] = _lead(trained.held_out)
-        if not inside.all():
-            leads[~inside] = _lead(trained.predictor.margins(task.samples.take(~inside)))
-        advance(1)
-        return trained.predictor, leads
-
-    with stage("Retraining at the tree's nodes", len(splits) * len(branches)) as advance:
-        done = iter(parallel_map(train, [(split, branch) for split in splits for branch in branches.values()]))
-    by_split = {split: [next(done) for _ in branches] for split in splits}
-    return (
-        {split: [predictor for predictor, _ in pairs] for split, pairs in by_split.items()},
-        {split: np.array([leads for _, leads in pairs]) for split, pairs in by_split.items()},
-    )
-
-
-def _lead(margins: Array) -> Array:
-    return margins[:, 1] - margins[:, 0]
+def _unit_scales(leads: Array) -> Array:
+    """What gives each row of leads a mean square of 1, so that a ridge treats all learners alike."""
+    squares = np.nansum(leads**2, axis=-1) / np.maximum((~np.isnan(leads)).sum(axis=-1), 1)
+    return 1 / np.sqrt(np.where(squares > 0, squares, 1))
 
 
 def _as_margins(leads: Array) -> Array:

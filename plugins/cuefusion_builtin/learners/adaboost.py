@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from cuefusion.api import Array, BaseLearner, Batch, Task, compiled, learned, parallel_map
+from cuefusion.api import Array, BaseLearner, Batch, Task, compiled, dense, learned, parallel_map
 from cuefusion_builtin.validators import optional, whole
 
 _BINS = 32
@@ -32,8 +32,8 @@ class AdaBoost(BaseLearner):
         Each round looks at this many features, drawn at random. None is all of them.
     """
 
-    rounds: int = attrs.field(default=200, validator=whole(1))
-    max_features: int | None = attrs.field(default=32, validator=optional(whole(1)))
+    rounds: int = attrs.field(default=400, validator=whole(1))
+    max_features: int | None = attrs.field(default=16, validator=optional(whole(1)))
 
     columns_: Array = learned()
     """The features that some stump reads, ascending."""
@@ -57,7 +57,14 @@ class AdaBoost(BaseLearner):
         )
 
     def margins(self, data: Batch) -> Array:
-        return _sum_stumps(_by_column(data, self.columns_), self.features_, self.thresholds_, self.answers_).T
+        values = _by_column(data, self.columns_)
+        sums = [
+            (high - low) @ (values[features] > thresholds[:, None]) + low.sum()
+            for features, thresholds, (low, high) in zip(
+                self.features_, self.thresholds_, self.answers_.transpose(0, 2, 1), strict=True
+            )
+        ]
+        return np.column_stack(sums)
 
     def held_out(self, data: Batch, task: Task) -> Array:
         # Binning reads no labels, so the folds share it. A fold is held out by giving it no weight.
@@ -113,8 +120,7 @@ def _machines(task: Task) -> range:
 
 
 def _by_column(data: Batch, columns: Array) -> Array:
-    chosen = data[:, columns].T
-    return np.ascontiguousarray(chosen.toarray() if sparse.issparse(chosen) else chosen, dtype=np.float64)
+    return np.ascontiguousarray(dense(data[:, columns]).T, dtype=np.float64)
 
 
 @compiled
@@ -199,15 +205,3 @@ def _add_stump(
         odds = high_odds if high else low_odds
         weights[sample] *= (1 / odds if positive[sample] else odds) / total
         margins[sample] += high_answer if high else low_answer
-
-
-@compiled
-def _sum_stumps(values: Array, features: Array, thresholds: Array, answers: Array) -> Array:
-    sums = np.zeros((len(features), values.shape[1]))
-    for machine in range(len(features)):
-        for step in range(features.shape[1]):
-            own, threshold, out = values[features[machine, step]], thresholds[machine, step], sums[machine]
-            low, high = answers[machine, step, 0], answers[machine, step, 1]
-            for sample in range(len(own)):
-                out[sample] += high if own[sample] > threshold else low
-    return sums

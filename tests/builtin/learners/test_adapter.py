@@ -1,0 +1,51 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import RidgeClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from cuefusion import Branch, FusionClassifier, Views
+from cuefusion.errors import GraphError, ModelFileError
+from cuefusion_builtin.learners import SklearnLearner
+from tests.synthetic import table_views
+from tests.tasks import task_for
+
+
+def test_svc_gives_margins_and_not_votes():
+    views, labels = table_views()
+    margins = SklearnLearner(SVC()).fit(views["a"], task_for(labels)).margins(views["b"])
+    np.testing.assert_allclose(
+        margins, OneVsRestClassifier(SVC()).fit(views["a"], labels).decision_function(views["b"])
+    )
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_learners_of_every_kind_mix_in_one_fusion(n_classes, tmp_path):
+    learners = {
+        "a": RandomForestClassifier(5),
+        "b": RidgeClassifier(),
+        "c": SVC(kernel="precomputed"),
+        "d": KNeighborsClassifier(metric="precomputed"),
+        "e": "adaboost",
+        "f": "svm",
+    }
+    views, labels = table_views(40, n_classes, noise=1.5, names=learners)
+    train, test = Views(views)[:60], Views(views)[60:]
+    model = FusionClassifier({name: Branch(learner=learner) for name, learner in learners.items()})
+    probabilities = model.fit(train, labels[:60]).predict_proba(test)
+    assert model.score(test, labels[60:]) >= 0.9
+    assert (pickle.loads(pickle.dumps(model)).predict_proba(test) == probabilities).all()
+    assert (model.fit(train, labels[:60]).predict_proba(test) == probabilities).all()
+    with pytest.raises(ModelFileError, match="scikit-learn objects"):
+        model.save(tmp_path / "model")
+
+
+def test_class_weights_are_passed_on_or_refused():
+    X, task = np.zeros((20, 1)), task_for(np.arange(20) % 2, class_weight={0: 1, 1: 9})
+    assert SklearnLearner().fit(X, task).margins(X) == pytest.approx(np.log(9), abs=0.01)
+    with pytest.raises(GraphError, match="takes no sample_weight"):
+        SklearnLearner(KNeighborsClassifier()).fit(X, task)

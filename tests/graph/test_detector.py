@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from cuefusion import Branch, FusionDetector, Views, load
+from cuefusion.errors import DataError, GraphError
+from tests.synthetic import striped_images
+
+INTEGRATORS = ["das", "kernel-sum"]
+
+
+def normal_views(count, seed, shifted=""):
+    rng = np.random.default_rng(seed)
+    return {name: rng.normal(4 * (name in shifted), 1, (count, 3)) for name in "ab"}
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+@pytest.mark.parametrize("rate", [0.02, 0.2])
+def test_new_good_samples_raise_the_alarms_asked_for(integrator, rate):
+    detector = FusionDetector(integrator=integrator, false_alarm_rate=rate).fit(normal_views(1000, 0))
+    assert np.mean(detector.predict(normal_views(3000, 1)) == -1) == pytest.approx(rate, abs=0.01 + rate / 8)
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+def test_fusion_finds_faults_that_show_in_either_cue(integrator):
+    parts = normal_views(200, 1), normal_views(100, 2, "a"), normal_views(100, 3, "b")
+    test, good = {name: np.vstack([part[name] for part in parts]) for name in "ab"}, np.arange(400) < 200
+    detectors = [FusionDetector(integrator=integrator), *(FusionDetector({name: Branch()}) for name in "ab")]
+    fused, *alone = (roc_auc_score(good, each.fit(normal_views(200, 0)).score_samples(test)) for each in detectors)
+    assert fused > max(alone) + 0.1
+
+
+def test_groups_keep_near_copies_from_raising_the_threshold():
+    copies = np.repeat(normal_views(100, 0)["a"], 5, axis=0)
+    detector, new = FusionDetector(), normal_views(1000, 1)["a"]
+    assert np.mean(detector.fit(copies).predict(new) == -1) > 0.3
+    assert np.mean(detector.fit(copies, groups=np.arange(500) // 5).predict(new) == -1) < 0.12
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+def test_a_missing_cue_is_no_alarm(integrator):
+    train, test = normal_views(300, 0), normal_views(500, 1)
+    train["a"][::5] = test["a"][:] = np.nan
+    assert np.mean(FusionDetector(integrator=integrator).fit(train).predict(test) == -1) < 0.2
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+def test_a_recipe_for_classes_detects_and_is_saved(integrator, cli, tmp_path):
+    images, labels = striped_images(per_class=30)
+    detector = FusionDetector.from_recipe("das-coil", integrator=integrator).fit(images[:25])
+    assert (detector.predict(images)[labels == "blue-columns"] == -1).all()
+    detector.save(tmp_path / "model")
+    assert (load(tmp_path / "model").decision_function(images) == detector.decision_function(images)).all()
+    assert "one-class-svm" in cli("inspect", tmp_path / "model").stdout
+
+
+def test_other_learners_for_one_class_are_kept():
+    detector = FusionDetector({"a": Branch(learner="nearest-neighbor"), "b": Branch()}).fit(normal_views(50, 0))
+    assert [str(branch.learner) for branch in detector.model_.graph.branches.values()] == [
+        "nearest-neighbor",
+        "one-class-svm",
+    ]
+
+
+def test_what_cannot_work_is_refused_by_name():
+    views = normal_views(30, 0)
+    with pytest.raises(GraphError, match=r"voting needs two classes.*kernel-sum"):
+        FusionDetector(integrator="voting").fit(views)
+    with pytest.raises(GraphError, match="between 0 and 1"):
+        FusionDetector(false_alarm_rate=5).fit(views)
+    with pytest.raises(DataError, match="one group"):
+        FusionDetector().fit(Views(views, groups=np.zeros(30)))
+    with pytest.warns(UserWarning, match="cannot show a false-alarm rate"):
+        FusionDetector(false_alarm_rate=0.001).fit(views)
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot show a false-alarm rate")
+@parametrize_with_checks([FusionDetector()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
