@@ -7,6 +7,13 @@ import click
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.terminal import working
 
+_CUES = {
+    "gradients": "cuefusion:receptive-field-histogram",
+    "texture": "cuefusion:local-binary-patterns",
+    "outline": "cuefusion:mask-shape",
+}
+_RIVALS = ("concatenation", "cuefusion:das", "cuefusion:majority")
+
 
 @click.command("demo")
 @click.option(
@@ -19,14 +26,14 @@ from cuefusion.cli.terminal import working
 )
 @heavy_work
 def command(output: Path) -> None:
-    """Compare each cue with their fusion on the handwritten digits that come with scikit-learn.
+    """Fuse three cheap cues, each too weak alone, on the handwritten digits that come with scikit-learn.
 
     Saves the model and a report, and downloads nothing.
     """
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from cuefusion import FusionClassifier
+    from cuefusion import Branch, FusionClassifier
     from cuefusion.evaluation.comparison import evaluate
 
     try:
@@ -39,9 +46,10 @@ def command(output: Path) -> None:
     click.echo(
         f"Training on {training} handwritten digits, and testing on {len(labels) - training:,} others.", err=True
     )
+    model = FusionClassifier({name: Branch(cue) for name, cue in _CUES.items()})
     with working():
-        result = evaluate(images, labels, test=slice(training, None), integrators=["concatenation", "das", "majority"])
-        model = FusionClassifier().fit(images[:training], labels[:training])
+        result = evaluate(images, labels, model, test=slice(training, None), integrators=_RIVALS)
+        model.fit(images[:training], labels[:training])
     click.echo(result)
     model.save(output / "digits.cuefusion")
     result.save_report(output / "report.html")

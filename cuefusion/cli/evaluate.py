@@ -10,7 +10,7 @@ import click
 from cuefusion.cli.data_options import labelled_data
 from cuefusion.cli.model_options import chosen_model
 from cuefusion.cli.options import heavy_work
-from cuefusion.cli.terminal import working
+from cuefusion.cli.terminal import as_text, working
 
 if TYPE_CHECKING:
     from cuefusion import FusionClassifier
@@ -58,7 +58,7 @@ def command(
             split = {"test": (test.data, test.labels, test.groups), "names": dataset.ids + test.ids}
         rivals = [name for name in compare if name != "none"] if compare else None
         result = evaluate(dataset.data, dataset.labels, model, groups=dataset.groups, integrators=rivals, **split)
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else as_text(result))
     if report:
         result.save_report(report)
         click.echo(f"Wrote {report}", err=True)

@@ -1,5 +1,6 @@
 """The graphs that a model is compared with: its cues alone, the other ways to fuse them, and itself less each cue."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import attrs
 
 from cuefusion.components.component import fingerprint, name_of, resolve
+from cuefusion.components.faults import blaming
 from cuefusion.errors import CuefusionError
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_graph, check_missing
@@ -36,10 +38,12 @@ class Contenders:
     def enter(self, key: Key, branches: dict[str, Any], integrator: Any, samples: Samples) -> None:
         try:
             graph = Fusion(branches, integrator)
-            check_graph(graph)
+            with blaming(graph.integrator):
+                check_graph(graph)
             check_missing(graph, samples)
         except CuefusionError as error:
-            self.refusals[key] = str(error)
+            # The advice on what would fit is of no use here, where all are tried.
+            self.refusals[key] = re.sub(r" These \w+ would fit: .*", "", str(error))
         else:
             self.graphs[key] = graph
 

@@ -134,4 +134,4 @@ class Evaluation:
         report.write_report(self, path, title)
 
     def __repr__(self) -> str:
-        return wording.as_text(self)
+        return wording.printout(self)

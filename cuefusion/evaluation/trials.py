@@ -107,7 +107,10 @@ class Round:
         if isinstance(class_weight, dict):
             unseen = np.delete(problem.classes, self.seen).tolist()
             class_weight = {label: weight for label, weight in class_weight.items() if label not in unseen}
-        self.task = self.train.task(cv, class_weight, random_state)
+        try:
+            self.task = self.train.task(cv, class_weight, random_state)
+        except DataError as error:
+            raise DataError(f"The {len(train)} training samples of a split cannot be used. {error}") from error
         self._fits = Fits(self.task)
         self._handles: dict[Hashable, Any] = {}
         self._seconds_before: dict[Hashable, float] = {}

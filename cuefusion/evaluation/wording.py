@@ -70,7 +70,7 @@ def ranked(result: Evaluation, scores: dict[str, Score] | dict[str, CueScore]) -
     return sorted(scores, key=lambda name: (result.judged_error(scores[name]), scores[name].log_loss))
 
 
-def as_text(result: Evaluation) -> str:
+def printout(result: Evaluation) -> str:
     def score_rows(title: str, scores: dict[str, Score] | dict[str, CueScore]) -> Iterator[Sequence[str]]:
         yield title, "ERROR", "BALANCED", "LOG-LOSS", "GAIN", "95% INTERVAL"
         for name in ranked(result, scores):

@@ -81,7 +81,11 @@ def _details(path: str, node: Outline) -> Iterator[Element]:
         yield tag(
             "details",
             tag("summary", f"What {node.description} learned{path}", style="cursor:pointer;font-size:13px"),
-            tag("pre", "\n".join(node.details), style="font-size:12px;overflow:auto;max-height:32em"),
+            tag(
+                "pre",
+                "\n".join(node.details),
+                style="font-size:12px;white-space:pre-wrap;overflow:auto;max-height:32em",
+            ),
             style="margin-top:10px",
             **({"open": ""} if len(node.details) <= _LINES_SHOWN_AT_FIRST else {}),
         )

@@ -18,7 +18,7 @@ def shuffled_once(dataset):
     print(evaluate(dataset.data, np.random.default_rng(0).permutation(dataset.labels)), flush=True)
 
 
-def shuffled_often(dataset, repeats=40):
+def shuffled_often(dataset, repeats=20):
     results = [
         evaluate(dataset.data, np.random.default_rng(seed).permutation(dataset.labels), integrators=[])
         for seed in range(repeats)
@@ -34,15 +34,15 @@ def shuffled_often(dataset, repeats=40):
 def sharing(dataset):
     views, labels = dataset.data, dataset.labels
     start = time.perf_counter()
-    result = evaluate(views, labels, cv=FOLDS)
+    evaluate(views, labels, cv=FOLDS, integrators=[])
     together = time.perf_counter() - start
     problem = Problem.pose(FusionClassifier().as_fusion(views), views, labels)
-    graphs = contenders(problem.graph, problem.samples).graphs.values()
+    graphs = contenders(problem.graph, problem.samples, integrators=[]).graphs.values()
     start = time.perf_counter()
     for train, test in FOLDS.split(labels, labels):
         for graph in graphs:
             FusionClassifier(graph.branches, graph.integrator).fit(views[train], labels[train]).predict(views[test])
-    print(f"{result}\n{len(graphs)} graphs: {together:.1f} s together, {time.perf_counter() - start:.1f} s one by one")
+    print(f"{len(graphs)} graphs: {together:.1f} s together, {time.perf_counter() - start:.1f} s one by one")
 
 
 def abstention(dataset, rates):
@@ -62,7 +62,7 @@ def main(data: Path):
     for title, run in {
         "mfeat, shuffled labels": lambda: shuffled_once(mfeat),
         "MSRC-v5, shuffled labels": lambda: shuffled_often(msrc),
-        "mfeat": lambda: sharing(mfeat),
+        "mfeat, the model with and without each cue": lambda: sharing(mfeat),
         "mfeat, abstaining": lambda: abstention(mfeat, [0.005]),
         "ProteinFold, abstaining": lambda: abstention(protein, [0.05, 0.1, 0.2]),
     }.items():
