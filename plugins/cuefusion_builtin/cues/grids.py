@@ -32,5 +32,5 @@ def masked(maps: Array, image: Image) -> Array:
 
 
 def shares(amounts: Array) -> Array:
-    """Non-negative amounts as a vector that sums to 1. Rounding noise alone gives nearly all zeros."""
-    return amounts.ravel() / (amounts.sum() + np.float32(1e-4))
+    """Non-negative amounts as a vector that sums to 1, or to 0 if there is nothing."""
+    return amounts.ravel() / (amounts.sum() + np.float32(1e-6))
