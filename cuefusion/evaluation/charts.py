@@ -68,7 +68,7 @@ def confusion_matrix(pairs: Counter[tuple[int, int]], classes: Sequence[str]) ->
             number = tag(f"text.count.{'inverse' * bool(opacity > 0.6)}", str(samples), x=x + cell / 2, y=y + cell / 2)
             yield tag(
                 "g",
-                tag("title", f"{classes[true]} taken for {classes[predicted]}: {samples} of {sizes[true]:.0f}"),
+                tag("title", f"{classes[true]} → {classes[predicted]}: {samples} of {sizes[true]:.0f}"),
                 tag(
                     "rect.right" if true == predicted else "rect.wrong",
                     x=x,
@@ -91,8 +91,8 @@ def confusion_matrix(pairs: Counter[tuple[int, int]], classes: Sequence[str]) ->
                 yield tag("text", name, transform=f"translate({left + middle:.1f} {top - 7:.1f}) rotate(-90)")
 
     return _svg(
-        left + side + 1,
-        top + side + 1,
+        left + side + 6,
+        top + side + 6,
         "Confusion matrix",
         tag("rect.plot", x=left, y=top, width=side, height=side),
         cells(),

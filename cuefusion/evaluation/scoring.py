@@ -55,6 +55,7 @@ def score_trials(
             training_seconds=float(np.median(outcomes[key].seconds)),
         )
 
+    listed = [key for key in outcomes if key.role != "without"]
     class_sizes = np.bincount(tested.labels)
     rows, sources = problem.samples.rows, problem.samples.store.sources.values()
     return Evaluation(
@@ -69,8 +70,8 @@ def score_trials(
         balanced=balanced,
         chance=float(1 - (1 / np.count_nonzero(class_sizes) if balanced else class_sizes.max() / class_sizes.sum())),
         beats_chance=any(
-            statistics.beats_chance(outcomes[key].predicted, tested.labels, tested.groups, len(cues) + 1)
-            for key in (chosen, *cues)
+            statistics.beats_chance(outcomes[key].predicted, tested.labels, tested.groups, len(listed))
+            for key in listed
         ),
         duplicates=[rows[positions].tolist() for positions in duplicates],
         left_out=rows[splits.left_out].tolist(),

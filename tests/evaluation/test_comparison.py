@@ -261,3 +261,11 @@ def test_results_do_not_depend_on_the_threads():
 def test_bad_arguments_are_named(options, error, message):
     with pytest.raises(error, match=message):
         quickly(*table_views(), **options)
+
+
+def test_a_rival_that_alone_finds_the_signal_is_not_called_chance():
+    a, b = np.random.default_rng(0).normal(size=(2, 120, 1))
+    result = quickly({"a": a, "b": b}, (a * b > 0).ravel(), integrators=["kernel-product"])
+    assert result.beats_chance
+    assert not result.helped
+    assert "kernel-product erred least" in str(result)
