@@ -44,7 +44,7 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         if any(layout.kind == "table" for layout in layouts):
             block = trained_block(tables, reading, view, layouts)
             # A model that was trained on a DataFrame may take its images from a column among the numbers.
-            columns = [layout.column for layout in layouts if isinstance(layout, ListLayout) and images]
+            columns = [str(layout.column) for layout in layouts if isinstance(layout, ListLayout) and images]
             views[view] = block and join.frame(block).assign(**dict.fromkeys(columns, images))
         else:
             views[view] = images

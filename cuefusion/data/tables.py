@@ -95,7 +95,7 @@ class Table:
         clean = np.array([self._kinds[column] in "biuf" for column in columns], dtype=bool)
         matrix = np.empty(cells.shape, order="F")
         matrix[:, clean] = cells.iloc[:, clean].to_numpy(dtype=np.float64)
-        for at in np.flatnonzero(~clean):
+        for at in np.flatnonzero(~clean).tolist():
             matrix[:, at] = self._parsed(columns[at])
         for row, at in np.argwhere(np.isinf(matrix))[:1]:
             raise DataError(f"{self._place(row, columns[at])} is infinite. Leave it empty if it is unknown.")
