@@ -1,5 +1,7 @@
 """Five public sets of tables, on five stratified folds: against scikit-learn, by integrator, and with damaged views."""
 
+import time
+
 import numpy as np
 from scipy.io import loadmat
 from scipy.stats import gmean
@@ -51,11 +53,11 @@ def against_sklearn(sets):
 
 
 def by_integrator(sets):
-    print_header("Integrator", *sets, "Time")
+    print_header("Integrator", *sets, "CPU time")
     for title, integrator in INTEGRATORS.items():
-        model = FusionClassifier(integrator=integrator)
-        results = np.array([error_and_seconds(model, Views(views), labels) for views, labels in sets.values()])
-        print_row(title, *(f"{error:.2%}" for error in results[:, 0]), duration(results[:, 1].sum()))
+        model, start = FusionClassifier(integrator=integrator), time.process_time()
+        errors = [error_and_seconds(model, Views(views), labels)[0] for views, labels in sets.values()]
+        print_row(title, *(f"{error:.2%}" for error in errors), duration(time.process_time() - start))
     print()
 
 

@@ -53,7 +53,7 @@ class Auto(Integrator):
     """
 
     learner: BaseLearner = nested("learner", "cuefusion:svm")
-    ridge: float = attrs.field(default=1.0, validator=positive)
+    ridge: float = attrs.field(default=0.3, validator=positive)
 
     das_: DAS = learned()
     joint_: KernelSum | None = learned()
