@@ -61,7 +61,7 @@ class Background:
         mean = patches.mean(axis=0)
         patches -= mean
         variances, axes = np.linalg.eigh(patches.T @ patches / len(patches))
-        shrunk = variances + _SHRINKAGE * variances.mean() + 1e-2
+        shrunk = variances + _SHRINKAGE * variances.mean() + 5e-3
         return cls(mean, axes / np.sqrt(shrunk) @ axes.T, float(np.sum(variances / shrunk)))
 
     def whiten(self, patches: Array) -> Array:

@@ -119,8 +119,10 @@ class Constellation:
         for view in scene.views(self.search.levels, self.search.mirror):
             yield self.infer(view, self.appearance_scores(scene, view))
 
-    def score(self, scene: Scene) -> float:
-        return max(float(posterior.totals.max()) for posterior in self.posteriors(scene))
+    def scores(self, scene: Scene) -> Array:
+        """The best score at each level."""
+        best = [posterior.totals.max() for posterior in self.posteriors(scene)]
+        return np.array(best, dtype=np.float64).reshape(len(self.search.levels), -1).max(axis=1)
 
     def best_match(self, scene: Scene) -> Match:
         posterior = max(self.posteriors(scene), key=lambda posterior: posterior.totals.max())

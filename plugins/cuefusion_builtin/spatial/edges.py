@@ -41,7 +41,7 @@ class EdgeMap(Cue):
         dx, dy = (cv2.Sobel(smooth, cv2.CV_32F, *order, scale=_UNITS / 8) for order in ((1, 0), (0, 1)))
         high = self.threshold * _UNITS
         edges = cv2.Canny(dx.astype(np.int16), dy.astype(np.int16), 0.4 * high, high, L2gradient=True)
-        weights = (edges > 0) * (np.sqrt(cv2.magnitude(dx, dy) / _UNITS) if self.graded else np.float32(1))
+        weights = (edges > 0) * (np.sqrt(np.sqrt(dx * dx + dy * dy) / _UNITS) if self.graded else np.float32(1))
         return _by_orientation(weights, np.arctan2(dy, dx), self.orientations)
 
 

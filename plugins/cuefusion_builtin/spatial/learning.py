@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cuefusion.api import Array, parallel_map
 from cuefusion_builtin.spatial.appearance import Background
 from cuefusion_builtin.spatial.clustering import Anchor, best_apart, find_seeds, separation_loss
-from cuefusion_builtin.spatial.constellation import Match, Search
+from cuefusion_builtin.spatial.constellation import Constellation, Match, Search
 from cuefusion_builtin.spatial.geometry import LocatedParts
 from cuefusion_builtin.spatial.pyramid import CELL, PATCH, Pose, Scene
 
@@ -24,7 +24,6 @@ _NEGATIVES = 24
 _SEEDS = 2
 _TRIAL_PARTS = 4
 _FINALISTS = 2
-_REFITS = 2
 _WEIGHT = 0.5
 _KEPT_SHARE = 0.9
 _MOST_OVERLAP = 0.25
@@ -68,10 +67,8 @@ def learn_parts(
     halves = positives[: 2 * _HALF : 2], positives[1 : 2 * _HALF : 2] or positives
     alignment = learner.align(halves, negatives[:_NEGATIVES], rng)
     parts = learner.grow(halves[0], alignment, counts)
-    parts = learner.grow(positives, _Alignment.of(learner.locate(parts, positives)), counts)
-    for _ in range(_REFITS):
-        parts = learner.refit(learner.locate(parts, positives))
-    return parts
+    parts = learner.grow(positives, _Alignment.of(parallel_map(learner.tree(parts).best_match, positives)), counts)
+    return learner.refit(parallel_map(learner.tree(parts).best_match, positives))
 
 
 @attrs.frozen(eq=False)
@@ -99,17 +96,17 @@ class _Learner:
         def improve(alignment: _Alignment) -> _Alignment:
             for source, target in (halves, halves[::-1]):
                 parts = self.grow(source, alignment, counts)
-                alignment = _Alignment.of(self.locate(parts, target))
-            background_scores = np.array(parallel_map(parts.tree(self.search, _WEIGHT).score, negatives))
+                alignment = _Alignment.of(parallel_map(self.tree(parts).best_match, target))
+            background_scores = np.max(parallel_map(self.tree(parts).scores, negatives), axis=1)
             return attrs.evolve(alignment, loss=float(separation_loss(alignment.scores, background_scores)))
 
         trials = sorted(parallel_map(improve, map(_Alignment.guessed, guesses)), key=lambda trial: trial.loss)
         finals = parallel_map(improve, trials[:_FINALISTS])
         return min(finals, key=lambda trial: trial.loss)
 
-    def locate(self, parts: LocatedParts, scenes: Sequence[Scene]) -> list[Match]:
+    def tree(self, parts: LocatedParts) -> Constellation:
         root = int(np.argmax([appearance.strengths[0] for appearance in parts.appearances]))
-        return parallel_map(parts.tree(self.search, _WEIGHT, root).best_match, scenes)
+        return parts.tree(self.search, _WEIGHT, root)
 
     def grow(self, scenes: Sequence[Scene], alignment: _Alignment, counts: Sequence[int]) -> LocatedParts:
         """The most distinct patches of the aligned images' mean, as parts."""

@@ -121,6 +121,8 @@ def _cells(values: Array, width: int, height: int, cell: float) -> list[Array]:
     halves = np.kron(np.eye(2, dtype=np.float32), np.full((channels, 1), 1 / channels, np.float32))
     contrast = cv2.blur(np.square(sampled) @ halves, (_SURROUND, _SURROUND))
     planes = _padded_planes(sampled, 1 / np.sqrt(contrast + np.float32(_LEAST_CONTRAST)))
+    # Squashing brings the values nearer to the Gaussian that appearance assumes.
+    np.tanh(planes, out=planes)
     return [planes[:channels], planes[channels:]]
 
 

@@ -1,13 +1,13 @@
 """The finished model of one class: how likely an image is to hold it, and where."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import cv2
 import numpy as np
 
-from cuefusion.api import Array, Detection, Part, Portrait
+from cuefusion.api import Array, Detection, Part, Portrait, parallel_map
 from cuefusion_builtin.spatial.constellation import Constellation, Match
 from cuefusion_builtin.spatial.pyramid import CELL, PATCH, Scene
 
@@ -21,9 +21,25 @@ class BackgroundScores:
     mean: float
     deviation: float
 
-    def standardise(self, scores: Any) -> Array:
+    @classmethod
+    def of(cls, tree: Constellation, negatives: Sequence[Scene]) -> Self:
+        scores = np.array(parallel_map(tree.scores, negatives))
+        best = scores.max(axis=1)
+        # The floor is for backgrounds that are all alike, such as blank ones.
+        deviation = float(max(best.std(), 0.02 * best.mean(), 0.1))
+        return cls(float((scores - deviation * _doubt(tree.search.levels)).max(axis=1).mean()), deviation)
+
+    def standardise(self, scores: Any, levels: Any) -> Array:
         """Scores that compare between trees. Large ones are compressed, so that they do not set the threshold."""
-        return np.arcsinh((scores - self.mean) / (3 * self.deviation))
+        return np.arcsinh(((scores - self.mean) / self.deviation - _doubt(levels)) / 3)
+
+    def best(self, tree: Constellation, scene: Scene) -> float:
+        return float(self.standardise(tree.scores(scene), tree.search.levels).max())
+
+
+def _doubt(levels: Any) -> Array:
+    """The prior against small objects, in deviations. Clutter has more ways to look like one."""
+    return np.minimum(0.25 * np.minimum(levels, 0) ** 2, 2)
 
 
 @attrs.frozen(eq=False)
@@ -38,22 +54,26 @@ class Recogniser:
     slope: float
     intercept: float
 
-    def log_odds(self, scores: Any) -> Array:
-        return self.slope * self.background.standardise(scores) + self.intercept
+    def margin(self, scene: Scene) -> float:
+        return self.slope * self.background.best(self.tree, scene) + self.intercept
 
     def detections(self, scene: Scene, names: Sequence[str], pixels: float) -> list[Detection]:
         """The accepted peaks of every view, and the best one. A pixel of the maps is so many `pixels`."""
-        found, best = [], None
+        found, best = [], -np.inf
         width, height = (self.extent[1] - self.extent[0]).astype(int) // 4 * 2 + 1
         for posterior in self.tree.posteriors(scene):
             totals = posterior.totals
-            if self.log_odds(totals.max()) > 0:
-                peaks = totals == cv2.dilate(totals, np.ones((height, width), np.uint8))
-                rows, columns = np.nonzero(peaks & (self.log_odds(totals) > 0))
-                found += [self.tree.match(posterior, x, y) for x, y in zip(columns, rows, strict=True)]
-            elif not found and (best is None or totals.max() > best.score):
-                best = self.tree.match(posterior, *posterior.peak)
-        return [self._detection(match, scene, names, pixels) for match in found or filter(None, [best])]
+            odds = self.slope * self.background.standardise(totals, posterior.view.pose.level) + self.intercept
+            if odds.max() > 0:
+                peaks = (totals == cv2.dilate(totals, np.ones((height, width), np.uint8))) & (odds > 0)
+                places = np.argwhere(peaks)[:, ::-1].tolist()
+            else:
+                places = [posterior.peak] if odds.max() > best else []
+            best = max(best, odds.max())
+            found += [(self.tree.match(posterior, x, y), float(odds[y, x])) for x, y in places]
+        return [
+            self._detection(match, score, scene, names, pixels) for match, score in found if score > 0 or score == best
+        ]
 
     def portrait(self, names: Sequence[str], pixels: float) -> Portrait:
         layout, cell = self.tree.layout(), CELL * pixels
@@ -65,7 +85,7 @@ class Recogniser:
         pictures = tuple(mean[0] if len(mean) <= 2 else mean.max(axis=0) for mean in means)
         return Portrait(self.label, tuple((self.extent * cell).ravel().tolist()), tuple(parts), pictures)
 
-    def _detection(self, match: Match, scene: Scene, names: Sequence[str], pixels: float) -> Detection:
+    def _detection(self, match: Match, score: float, scene: Scene, names: Sequence[str], pixels: float) -> Detection:
         view = match.view
         root = np.mean(np.concatenate(match.positions) - np.concatenate(self.tree.layout()), axis=0)
         box = np.clip(np.sort(view.to_map(root + self.extent), axis=0), 0, scene.size) * pixels
@@ -75,7 +95,6 @@ class Recogniser:
         ]
         centres = [view.to_map(positions) * pixels for positions in match.positions]
         parts = tuple(self._parts(names, centres, scores, match.visible, view.step * pixels))
-        score = float(self.log_odds(match.score))
         return Detection(self.label, score, tuple(box.ravel().tolist()), parts, view.pose.scale, view.pose.mirrored)
 
     def _parts(
@@ -107,5 +126,5 @@ def margins_of(recognisers: Sequence[Recogniser], scene: Scene, n_classes: int) 
     """Each object class's log-odds, and 0 for the background."""
     margins = np.zeros(n_classes)
     for each in recognisers:
-        margins[each.column] = each.log_odds(each.tree.score(scene))
+        margins[each.column] = each.margin(scene)
     return margins

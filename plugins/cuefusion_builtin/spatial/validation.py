@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
@@ -41,11 +42,6 @@ class _Fit:
     judged: tuple[list[Scene], list[Scene]]
     """Some of the held-out positives, and negatives."""
 
-    def standardiser(self, tree: Constellation) -> BackgroundScores:
-        scores = np.array(parallel_map(tree.score, self.negatives))
-        # The floor is for backgrounds that are all alike, such as blank ones.
-        return BackgroundScores(float(scores.mean()), float(max(scores.std(), 0.02 * scores.mean(), 0.1)))
-
 
 def train_recognisers(
     read: Callable[[Task], Sequence[Scene]], task: Task, background: object, search: Search, choices: Choices
@@ -55,7 +51,8 @@ def train_recognisers(
     `read` gives a scene for every sample of `task`, through cues that are fitted on the task that it is given.
     """
     is_background = np.array([label == background for label in task.classes])
-    if background is not None and not is_background.any():
+    regrouped = any(isinstance(label, tuple) for label in task.classes)
+    if background is not None and not is_background.any() and not regrouped:
         warnings.warn(
             f"No class is named {background!r}, so each of {listing(task.classes)} is taken for an object and learned "
             "against the others. Give the label of the images without objects as background=, or None.",
@@ -78,14 +75,15 @@ def train_recognisers(
         build = _choose(folds, search, choices)
         for fold in folds:
             tree = build(fold.parts)
-            scores = np.array(parallel_map(tree.score, [fold.scenes[row] for row in fold.test]))
-            held_out[fold.test, column] = fold.standardiser(tree).standardise(scores)
+            score = partial(BackgroundScores.of(tree, fold.negatives).best, tree)
+            held_out[fold.test, column] = parallel_map(score, [fold.scenes[row] for row in fold.test])
         slope, intercept = _logistic(held_out[:, column], task, column)
         held_out[:, column] = slope * held_out[:, column] + intercept
         tree = build(whole.parts)
         extent = extent_of(whole.parts.tree(search, tree.weight, tree.root))
+        scores = BackgroundScores.of(tree, whole.negatives)
         advance(1)
-        return Recogniser(task.classes[column], column, tree, extent, whole.standardiser(tree), slope, intercept)
+        return Recogniser(task.classes[column], column, tree, extent, scores, slope, intercept)
 
     with stage("Learning parts", len(columns) * (len(splits) + 1)) as advance:
         return parallel_map(train, columns), held_out
