@@ -33,7 +33,7 @@ def command(output: Path) -> None:
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from cuefusion import Branch, FusionClassifier
+    from cuefusion import FusionClassifier
     from cuefusion.evaluation.comparison import evaluate
 
     try:
@@ -46,7 +46,7 @@ def command(output: Path) -> None:
     click.echo(
         f"Training on {training} handwritten digits, and testing on {len(labels) - training:,} others.", err=True
     )
-    model = FusionClassifier({name: Branch(cue) for name, cue in _CUES.items()})
+    model = FusionClassifier(_CUES)
     with working():
         result = evaluate(images, labels, model, test=slice(training, None), integrators=_RIVALS)
         model.fit(images[:training], labels[:training])
