@@ -13,7 +13,8 @@ from cuefusion.components.integrator import Integrator
 from cuefusion.data.layouts import Input, Layout
 from cuefusion.errors import DataError, listing
 from cuefusion.graph.branch import Fusion
-from cuefusion.graph.handles import Fits, FusionHandle
+from cuefusion.graph.fits import Fits
+from cuefusion.graph.handles import FusionHandle
 from cuefusion.graph.model import branch_weights, forget_unused_samples, stream
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.task import Task

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.graph.recipes import read_recipe
+from cuefusion.components.component import build, resolve
+from cuefusion.graph.branch import Fusion
+from cuefusion.graph.recipes import Recipe, read_recipe
 from cuefusion.reproduction import protocols
 from cuefusion.reproduction.runs import Run, run
 from cuefusion.reproduction.table import Table
@@ -28,12 +29,15 @@ class Method(NamedTuple):
     integrator: str = "das"
     rule: str | None = None
 
-    def graph(self, branches: Mapping[str, Branch | Fusion]) -> Fusion:
+    def graph(self, recipe: Recipe) -> Fusion:
+        branches = {name: branch for (name,), branch in recipe.graph.leaves()}
         chosen = {name: branches[name] for name in self.cues}
         # The recipes' own learners are SVMs, with the paper's settings.
         if self.learner != "svm":
-            chosen = {name: attrs.evolve(node, learner=f"cuefusion:{self.learner}") for name, node in chosen.items()}  # type: ignore[misc]
-        return Fusion(chosen, {"name": f"cuefusion:{self.integrator}"} | ({"rule": self.rule} if self.rule else {}))
+            learner = resolve("learner", f"cuefusion:{self.learner}")
+            chosen = {name: attrs.evolve(branch, learner=learner) for name, branch in chosen.items()}
+        settings = {"rule": self.rule} if self.rule else {}
+        return Fusion(chosen, build("integrator", f"cuefusion:{self.integrator}", settings))
 
     def cells(self) -> list[str]:
         cues = " + ".join(_CUE_NAMES[name] for name in self.cues)
@@ -116,7 +120,7 @@ class NilsbackCaputo:
 
 def _run(protocol: protocols.Protocol, recipe_name: str, methods: Iterable[Method]) -> Run:
     recipe = read_recipe(f"cuefusion:{recipe_name}")
-    return run(protocol, recipe, {method: method.graph(recipe.graph.branches) for method in methods})
+    return run(protocol, recipe, {method: method.graph(recipe) for method in methods})
 
 
 def _errors(title: str, results: Run, published: Mapping[Method, float | None]) -> Table:

@@ -43,7 +43,7 @@ class Node:
         terms = np.nansum(leads * self.coefficients[:, :, None], axis=0)
         if self.ranking is None:
             return terms
-        deciding = self.ranking[np.isnan(leads).all(axis=0)[self.ranking].argmin(axis=0)]
+        deciding = self.ranking[np.isnan(leads[:, self.ranking]).all(axis=0).argmin(axis=0)]
         return terms * (np.arange(len(terms))[:, None] == deciding)
 
 

@@ -85,7 +85,7 @@ class Search:
             if (rule, positions) not in self._errors:
                 energies = np.array([cue.energies[at] for cue, at in zip(self._cues, positions, strict=True)])
                 self._errors[rule, positions] = _soft_errors(accumulate(energies, rule), self._labels)
-            return self._errors[rule, positions] @ weights
+            return float(self._errors[rule, positions] @ weights)
 
         # The rhos' ratios weigh the cues and their common size smooths, so a move changes one rho, or all together.
         last = np.array([len(cue.rhos) - 1 for cue in self._cues])

@@ -10,16 +10,19 @@ from cuefusion_builtin.learners.smo import Solver
 from cuefusion_builtin.validators import positive
 
 _TINY = 1e-20
+_ROWS_FOR_MEDIAN = 1024
 
 
 @attrs.frozen
 class OneClassSVM(BaseLearner):
     """Encloses a class without seeing any other. Given several classes, it encloses each on its own.
 
-    It minimises a'Ka over 0 <= a <= 1 / (nu n) with sum a = 1. Then g(x) = sum a_i K(x, x_i) equals rho on the
-    boundary (Schölkopf et al. 2001). Where K(x, x) is constant, as for every distance kernel, that is the smallest
-    enclosing sphere (Nilsback and Caputo 2004, section 2.2). A margin is log(g(x) / rho). Unlike g(x) - rho, that keeps
-    falling far from the class, and keeps its scale as n grows, so a threshold from held-out folds fits the final model.
+    It minimises a'Ka over 0 <= a <= 1 / (nu n) with sum a = 1, and scores by g(x) = sum a_i K(x, x_i) (Schölkopf et
+    al. 2001). Where K(x, x) is constant, as for every distance kernel, that ranks samples as the smallest enclosing
+    sphere does (Nilsback and Caputo 2004, section 2.2).
+
+    A margin is log g(x), less its median over the training samples, each without its own group's terms. So it keeps
+    falling far from the class, and is 0 for a typical new sample whatever the cue and the size of the training set.
 
     Parameters
     ----------
@@ -33,7 +36,7 @@ class OneClassSVM(BaseLearner):
     coefficients_: Array = learned()
     """(support vectors, classes)."""
     levels_: Array = learned()
-    """Each class's rho."""
+    """The median that each class's margins subtract."""
 
     reads = "kernel"
     handles_one_class = True
@@ -46,19 +49,31 @@ class OneClassSVM(BaseLearner):
         coefficients, levels = np.zeros((len(task), task.n_classes)), np.zeros(task.n_classes)
         for label in range(task.n_classes):
             rows = np.flatnonzero(task.labels == label)
-            coefficients[rows, label], levels[label] = self._enclose(data[np.ix_(rows, rows)])
+            gram = data if len(rows) == len(task) else data[np.ix_(rows, rows)]
+            coefficients[rows, label] = own = self._enclose(gram)
+            levels[label] = _typical_score(gram, own, task.groups[rows])
         support = np.flatnonzero(coefficients.any(axis=1))
         return attrs.evolve(self, support_=support, coefficients_=coefficients[support], levels_=levels)
 
     def margins(self, data: Array) -> Array:
-        ratios = data @ self.coefficients_ / np.maximum(self.levels_, _TINY)
-        # This is the logarithm for any ratio above _TINY, and stays in order where a kernel can be negative.
-        return np.arcsinh(ratios / _TINY) - np.arcsinh(1 / _TINY)
+        return _logarithm(data @ self.coefficients_) - self.levels_
 
-    def _enclose(self, gram: Array) -> tuple[Array, float]:
+    def _enclose(self, gram: Array) -> Array:
         # The solver's tolerance suits coefficients near 1, so they sum to nu n while it works.
-        count, total = len(gram), self.nu * len(gram)
-        bound = 1 / min(total, 1)
-        start = np.clip(total - np.arange(count), 0, 1) * bound
-        solution = Solver(gram).solve(np.zeros(count), np.zeros(count), np.full(count, bound), start)
-        return solution.coefficients / (total * bound), -solution.bias / (total * bound)
+        count, total = len(gram), max(self.nu * len(gram), 1)
+        start = np.clip(total - np.arange(count), 0, 1).astype(np.float64)
+        return Solver(gram).solve(np.zeros(count), np.zeros(count), np.ones(count), start).coefficients / total
+
+
+def _typical_score(gram: Array, coefficients: Array, groups: Array) -> float:
+    some = slice(None, None, -(-len(gram) // _ROWS_FOR_MEDIAN))
+    others = coefficients * (groups[some, None] != groups)
+    judged = others.any(axis=1)
+    if not judged.any():
+        return float(np.median(_logarithm(gram[some] @ coefficients)))
+    return float(np.median(_logarithm((gram[some] * others).sum(axis=1)[judged] / others.sum(axis=1)[judged])))
+
+
+def _logarithm(scores: Array) -> Array:
+    """The logarithm, plus a constant, of any score above _TINY. It stays in order where a kernel can be negative."""
+    return np.arcsinh(scores / _TINY)

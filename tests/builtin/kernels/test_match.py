@@ -13,7 +13,7 @@ def by_definition(first, second):
 @pytest.mark.parametrize("width", [3, 9, 20])
 def test_it_equals_its_definition_on_sets_of_any_size(width):
     rng = np.random.default_rng(width)
-    rows, columns = ([rng.normal(size=(rng.integers(1, 12), width)) for _ in range(count)] for count in (5, 19))
+    rows, columns = ([rng.normal(size=(rng.integers(1, 200), width)) for _ in range(count)] for count in (5, 19))
     expected = [[by_definition(row, column) for column in columns] for row in rows]
     np.testing.assert_allclose(Match()(rows, columns), expected, atol=1e-5)
     np.testing.assert_allclose(Match()([row[::-1] for row in rows], rows).diagonal(), 1, atol=1e-5)
