@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 import pytest
 
-from cuefusion import Branch, FusionClassifier
+from cuefusion import Branch, FusionClassifier, evaluate
 from cuefusion.data.layouts import ListLayout
 from cuefusion.errors import DataError, GraphError
 from cuefusion.graph.handles import BranchHandle
@@ -48,7 +48,7 @@ def scheduler(tmp_path_factory):
 def test_workers_extract_and_train_and_give_the_local_result(scheduler, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     paths = write_class_folders(Path("photos"), IMAGES, LABELS)
-    recipe = FusionClassifier.from_recipe("das-coil", integrator="das")
+    recipe = FusionClassifier.from_recipe("das-coil", integrator="auto")
     expected = recipe.fit(paths, LABELS).predict_proba(paths)
     monkeypatch.setattr(ListLayout, "image", None)
     monkeypatch.setattr(BranchHandle, "_search", None)
@@ -61,6 +61,15 @@ def test_the_low_rank_path_gives_the_local_result(scheduler):
     local, remote = (FusionClassifier(memory=0.001, scheduler=each).fit(views, labels) for each in (None, scheduler))
     assert remote.n_landmarks_
     np.testing.assert_array_equal(remote.predict_proba(views), local.predict_proba(views))
+
+
+def test_evaluation_folds_run_on_the_workers(scheduler, monkeypatch):
+    model = FusionClassifier.from_recipe("das-coil")
+    expected = evaluate(IMAGES, LABELS, model, cv=3, integrators=[]).fused.log_loss
+    monkeypatch.setattr(BranchHandle, "train", None)
+    assert (
+        evaluate(IMAGES, LABELS, model.set_params(scheduler=scheduler), cv=3, integrators=[]).fused.log_loss == expected
+    )
 
 
 def test_unreadable_images_are_named(scheduler, tmp_path):

@@ -80,21 +80,26 @@ def _detected(model: "Detection", views: "Views") -> list[Record]:
 
 
 def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, rate: float | None) -> list[Record]:
+    import numpy as np
+
     from cuefusion.graph.abstention import abstains
     from cuefusion.graph.explanation import explain
 
-    explanation = explain(model, views) if explained else None
-    probabilities = (model.predict(views) if explanation is None else explanation).probabilities
     classes = model.classes.tolist()
-    records = [{"label": classes[row.argmax()], "confidence": float(row.max())} for row in probabilities]
-    if as_json:
-        for record, row in zip(records, probabilities.tolist(), strict=True):
-            record["probabilities"] = dict(zip(classes, row, strict=True))
-    if explanation is not None:
-        for record, account in zip(records, explanation if as_json else explanation.flat(), strict=True):
-            record |= account
+
+    def described(row: Any) -> Record:
+        record = {"label": classes[row.argmax()], "confidence": float(row.max())}
+        return record | {"probabilities": dict(zip(classes, row.tolist(), strict=True))} if as_json else record
+
+    if explained:
+        explanation = explain(model, views)
+        accounts = explanation if as_json else explanation.flat()
+        records = [described(row) | account for row, account in zip(explanation.probabilities, accounts, strict=True)]
+    else:
+        blocks = model.stream(views, lambda samples: list(map(described, model.predict_samples(samples).probabilities)))
+        records = [record for block in blocks for record in block]
     if rate is not None:
-        doubtful = abstains(model.held_out, probabilities.max(axis=1), rate)
+        doubtful = abstains(model.held_out, np.array([record["confidence"] for record in records]), rate)
         for record in compress(records, doubtful):
             record["label"] = None
         click.echo(f"Abstained on {doubtful.sum()} of {len(records)}.", err=True)

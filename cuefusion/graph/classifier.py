@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import attrs
@@ -69,25 +70,25 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             return self._adopt(Model.train(problem.graph, problem.layouts, problem.classes, task))
 
     def predict(self, X: Any) -> Array:
-        best = self._predict(X).margins.argmax(axis=1)
+        best = self._predict(X, lambda prediction: prediction.margins.argmax(axis=1))
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Array:
         """Calibrated probabilities, with a column for each of `classes_`."""
-        return self._predict(X).probabilities
+        return self._predict(X, lambda prediction: prediction.probabilities)
 
     def decision_function(self, X: Any) -> Array:
         """Fused margins, with a column for each class; for two classes, one value that is positive for the second."""
-        return decision_scores(self._predict(X).margins)
+        return self._predict(X, lambda prediction: decision_scores(prediction.margins))
 
     def predict_or_abstain(self, X: Any, error_rate: float) -> np.ma.MaskedArray[Any, Any]:
         """The labels of `predict`, with the doubtful ones masked so that at most `error_rate` of the rest are wrong.
 
         The threshold comes from the inner folds, so it holds for samples that are like the training ones.
         """
-        prediction = self._predict(X)
-        doubtful = abstains(self.model_.held_out, prediction.probabilities.max(axis=1), error_rate)
-        return np.ma.MaskedArray(self.classes_[prediction.margins.argmax(axis=1)], doubtful)
+        probabilities = self.predict_proba(X)
+        doubtful = abstains(self.model_.held_out, probabilities.max(axis=1), error_rate)
+        return np.ma.MaskedArray(self.classes_[probabilities.argmax(axis=1)], doubtful)
 
     def explain(self, X: Any, abstain: float | None = None) -> Explanation:
         """Each cue's contribution and own vote. `abstain` is an error rate, as for `predict_or_abstain`."""
@@ -104,10 +105,10 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         with self._working():
             return locate(self.model_, X)
 
-    def _predict(self, X: Any) -> Prediction:
+    def _predict(self, X: Any, keep: Callable[[Prediction], Array]) -> Array:
         check_is_fitted(self)
         with self._working():
-            return self.model_.predict(X)
+            return self.model_.predict(X, keep)
 
     def _adopt(self, model: Model) -> Self:
         self.model_ = model

@@ -89,9 +89,9 @@ class Model:
     def weights(self) -> dict[str, float]:
         return branch_weights(self.graph, self.integrator)
 
-    def predict(self, data: Any) -> Prediction:
-        pieces = self.stream(data, self.predict_samples)
-        return Prediction(*(np.concatenate(parts) for parts in zip(*map(attrs.astuple, pieces), strict=True)))
+    def predict(self, data: Any, keep: Callable[[Prediction], Array]) -> Array:
+        """What `keep` takes from the predictions. The rest is dropped block by block."""
+        return np.concatenate(self.stream(data, lambda samples: keep(self.predict_samples(samples))))
 
     def predict_samples(self, samples: Samples) -> Prediction:
         with blaming(self.integrator):

@@ -45,4 +45,4 @@ def lower_case(value: str) -> str:
     return str(value).lower()
 
 
-optional = attrs.validators.optional
+optional: Any = attrs.validators.optional
