@@ -8,7 +8,7 @@ import numpy as np
 from cuefusion.api import Array, Cue, Image, learned
 from cuefusion_builtin.cues.grids import WORKING_SIDE
 from cuefusion_builtin.cues.mixture import Mixture
-from cuefusion_builtin.cues.patches import Patches, dense_patches
+from cuefusion_builtin.cues.patches import Patches, dense_patches, pyramid
 from cuefusion_builtin.cues.shape import silhouette
 from cuefusion_builtin.validators import one_of, whole
 
@@ -19,7 +19,7 @@ _PATCHES_FOR_FITTING = 16_000
 class FisherVector(Cue):
     """How an image's patches differ from a codebook of typical ones (Perronnin, Sanchez and Mensink 2010).
 
-    Patches of 16 pixels, 4 apart, are described, reduced by PCA, and given their place in the image. For each
+    Overlapping patches are described, reduced by PCA, and given their place in the image. For each
     component k of a Gaussian mixture, with u = (x - mean_k) / sd_k and responsibilities r, the features are
     sum r u / sqrt(prior_k) and sum r (u^2 - 1) / sqrt(2 prior_k). Flat patches count for little. Signed square roots
     and scaling to unit length follow. The PCA and the mixture are learned from training images, without their labels.
@@ -27,15 +27,17 @@ class FisherVector(Cue):
     Parameters
     ----------
     descriptor : {"gradient", "color", "outline"}
-        RootSIFT; the mean and spread of opponent colours in 4 x 4 cells; or RootSIFT of the silhouette that
+        RootSIFT; the mean and spread of opponent colours in each cell; or RootSIFT of the silhouette that
         `mask-shape` finds.
     side : int
         The image is resized, keeping its proportions, to the area of a square with this side.
     scales : int
-        Each has half the area of the one before, or a quarter for "color".
+        Each has half the area of the one before.
+    cells : int
+        Along each side of a patch. A cell is 4 pixels wide, and patches are one cell apart.
     components : int
     dimensions : int
-        Kept by PCA. There are 2 x components x (dimensions + 2) features.
+        The most that PCA keeps. There are 2 x components x (dimensions + 2) features.
     place : float
         How much a patch's place counts beside its appearance. With 0 it does not.
     mirror : bool
@@ -47,8 +49,9 @@ class FisherVector(Cue):
     descriptor: str = attrs.field(default="gradient", validator=one_of("gradient", "color", "outline"))
     side: int = attrs.field(default=96, validator=whole(16, 1024))
     scales: int = attrs.field(default=4, validator=whole(1, 12))
+    cells: int = attrs.field(default=4, validator=whole(1, 8))
     components: int = attrs.field(default=32, validator=whole(1, 1024))
-    dimensions: int = attrs.field(default=32, validator=whole(1, 96))
+    dimensions: int = attrs.field(default=32, validator=whole(1))
     place: float = attrs.field(default=2, validator=[attrs.validators.ge(0), attrs.validators.le(100)])
     mirror: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
     use_mask: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
@@ -62,7 +65,7 @@ class FisherVector(Cue):
 
     @property
     def max_side(self) -> int:
-        return max(WORKING_SIDE, 2 * self.side)
+        return max(WORKING_SIDE, self.side)
 
     def extract(self, sample: Image) -> Image:
         # The descriptors are many times the size of the image, so they are made only as they are encoded.
@@ -82,8 +85,10 @@ class FisherVector(Cue):
     def patches(self, image: Image) -> Patches:
         if self.descriptor == "outline":
             image = silhouette(image, self.use_mask)
-        color = self.descriptor == "color"
-        return _joined(list(dense_patches(image, color, self.side, self.scales, self.mirror, self.use_mask)))
+        levels, color = pyramid(image, self.side, self.scales, self.cells), self.descriptor == "color"
+        return _joined(
+            [part for level in levels for part in dense_patches(level, color, self.cells, self.mirror, self.use_mask)]
+        )
 
     def _points(self, patches: Patches) -> Array:
         reduced = patches.descriptors @ self.axes_ - self.centre_ @ self.axes_

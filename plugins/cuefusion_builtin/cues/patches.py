@@ -14,8 +14,6 @@ from cuefusion_builtin.cues.orientations import mirrored, orientation_maps
 
 CELL = 4
 """Pixels along a cell's side, which is also the step between patches."""
-CELLS = 4
-"""Cells along a patch's side."""
 
 _DIRECTIONS = 8
 _LEAST_CONTRAST = np.float32(0.04)
@@ -35,23 +33,28 @@ class Patches:
     """Near 1 for a patch with contrast, near 0 for a flat one, and 0 outside the mask."""
 
 
-def dense_patches(image: Image, color: bool, side: int, scales: int, mirror: bool, use_mask: bool) -> Iterator[Patches]:
-    """The patches at each scale and, with `mirror`, those of its reflection. The first scale has side^2 pixels."""
+def pyramid(image: Image, side: int, scales: int, span: int) -> Iterator[Image]:
+    """The image at about side^2 pixels, then half as many and so on. Each holds whole cells, `span` or more a side."""
     height, width = image.shape
     for scale in range(scales):
-        # Colour changes slowly with scale, so it takes whole octaves where gradients take halves.
-        cells_per_pixel = side / 2 ** (scale if color else scale / 2) / np.sqrt(height * width) / CELL
-        rows, columns = (max(round(length * cells_per_pixel), CELLS) for length in (height, width))
-        level = image.resized(rows * CELL, columns * CELL)
-        cells, contrast = (_color_cells if color else _gradient_cells)(level, rows, columns)
-        contrast = _patch_means(contrast)
-        weights = contrast / (contrast + _HALF_WEIGHT_CONTRAST) + np.float32(1e-3)
-        if use_mask and level.mask is not None:
-            weights *= _patch_means(pooled(level.mask[..., None].astype(np.float32), rows, columns)[..., 0])
-        gains = np.ones_like(contrast) if color else 1 / (CELLS * np.sqrt(contrast + _LEAST_CONTRAST))
-        yield _patches(cells, gains, weights)
-        if mirror:
-            yield _patches(cells[:, ::-1] if color else mirrored(cells), gains[:, ::-1], weights[:, ::-1])
+        cells_per_pixel = side / np.sqrt(2**scale * height * width) / CELL
+        yield image.resized(*(max(round(length * cells_per_pixel), span) * CELL for length in (height, width)))
+
+
+def dense_patches(image: Image, color: bool, span: int, mirror: bool, use_mask: bool) -> Iterator[Patches]:
+    """Every square of `span` cells a side and, with `mirror`, those of the image's reflection."""
+    rows, columns = (length // CELL for length in image.shape)
+    cells, contrast = (_color_cells if color else _gradient_cells)(image, rows, columns)
+    contrast = _patch_means(contrast, span)
+    weights = contrast / (contrast + _HALF_WEIGHT_CONTRAST) + np.float32(1e-3)
+    if use_mask and image.mask is not None:
+        weights *= _patch_means(pooled(image.mask[..., None].astype(np.float32), rows, columns)[..., 0], span)
+    gains = np.ones_like(contrast) if color else 1 / (span * np.sqrt(contrast + _LEAST_CONTRAST))
+    places = _places(rows, columns, span)
+    yield Patches(_windows(cells, span) * gains.reshape(-1, 1), places, weights.ravel())
+    if mirror:
+        reflected = _windows(cells[:, ::-1] if color else mirrored(cells), span)
+        yield Patches(reflected * gains[:, ::-1].reshape(-1, 1), places, weights[:, ::-1].ravel())
 
 
 def _gradient_cells(image: Image, rows: int, columns: int) -> tuple[Array, Array]:
@@ -68,16 +71,17 @@ def _color_cells(image: Image, rows: int, columns: int) -> tuple[Array, Array]:
     return np.concatenate([means, spreads], axis=2), spreads @ np.ones(3, np.float32)
 
 
-def _patch_means(cells: Array) -> Array:
-    return cv2.blur(cells, (CELLS, CELLS), anchor=(0, 0))[: 1 - CELLS, : 1 - CELLS]
+def _patch_means(cells: Array, span: int) -> Array:
+    rows, columns = cells.shape
+    return cv2.blur(cells, (span, span), anchor=(0, 0))[: rows - span + 1, : columns - span + 1]
 
 
-def _patches(cells: Array, gains: Array, weights: Array) -> Patches:
-    windows = sliding_window_view(np.ascontiguousarray(cells), (CELLS, CELLS, cells.shape[2]))
-    return Patches(windows.reshape(gains.size, -1) * gains.reshape(-1, 1), _places(*cells.shape[:2]), weights.ravel())
+def _windows(cells: Array, span: int) -> Array:
+    channels = cells.shape[2]
+    return sliding_window_view(np.ascontiguousarray(cells), (span, span, channels)).reshape(-1, span * span * channels)
 
 
 @lru_cache(maxsize=256)
-def _places(rows: int, columns: int) -> Array:
-    corners = np.indices((rows - CELLS + 1, columns - CELLS + 1)).reshape(2, -1).T
-    return ((corners + CELLS / 2) / (rows, columns) - 0.5).astype(np.float32)
+def _places(rows: int, columns: int, span: int) -> Array:
+    corners = np.indices((rows - span + 1, columns - span + 1)).reshape(2, -1).T
+    return ((corners + span / 2) / (rows, columns) - 0.5).astype(np.float32)
