@@ -6,10 +6,11 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.stats import gmean
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from threadpoolctl import threadpool_limits
 
 from cuefusion import FusionClassifier, Views
 from cuefusion.api import dense
-from tests.benchmarks.measuring import duration, print_header, print_row, timed
+from tests.benchmarks.measuring import duration, print_header, print_row
 from tests.benchmarks.sklearn_views import baselines
 from tests.multiview import calibration_error, with_gaps
 
@@ -34,15 +35,18 @@ def read_sets(data):
 
 
 def error_and_seconds(model, samples, labels):
-    predicted, seconds = timed(lambda: cross_val_predict(model, samples, labels, cv=FOLDS))
-    return np.mean(predicted != labels), seconds
+    """Over the five folds, on one thread."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        predicted = cross_val_predict(model, samples, labels, cv=FOLDS)
+        return np.mean(predicted != labels), time.process_time() - start
 
 
 def against_sklearn(sets):
     print_header("Set", "`auto`", "Concatenation", "Mean kernel", "Stacking", "Time", "Stacking's time", "Speed-up")
     ratios = []
     for name, (views, labels) in sets.items():
-        ours, our_time = error_and_seconds(FusionClassifier(), Views(views), labels)
+        ours, our_time = error_and_seconds(FusionClassifier(n_jobs=1), Views(views), labels)
         tables = list(views.values())
         theirs = [error_and_seconds(model, np.hstack(tables), labels) for model in baselines(tables).values()]
         errors, their_time = [error for error, _ in theirs], theirs[-1][1]
@@ -53,11 +57,11 @@ def against_sklearn(sets):
 
 
 def by_integrator(sets):
-    print_header("Integrator", *sets, "CPU time")
+    print_header("Integrator", *sets, "Time")
     for title, integrator in INTEGRATORS.items():
-        model, start = FusionClassifier(integrator=integrator), time.process_time()
-        errors = [error_and_seconds(model, Views(views), labels)[0] for views, labels in sets.values()]
-        print_row(title, *(f"{error:.2%}" for error in errors), duration(time.process_time() - start))
+        model = FusionClassifier(integrator=integrator, n_jobs=1)
+        results = np.array([error_and_seconds(model, Views(views), labels) for views, labels in sets.values()])
+        print_row(title, *(f"{error:.2%}" for error in results[:, 0]), duration(results[:, 1].sum()))
     print()
 
 

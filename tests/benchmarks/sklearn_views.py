@@ -39,7 +39,5 @@ def baselines(views):
         "Mean kernel": make_pipeline(
             make_column_transformer(*steps), MeanKernel(spans), SVC(C=10, kernel="precomputed")
         ),
-        "Stacking": StackingClassifier(
-            alone, make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)), n_jobs=-1
-        ),
+        "Stacking": StackingClassifier(alone, make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))),
     }
