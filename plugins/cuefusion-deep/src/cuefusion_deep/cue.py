@@ -1,0 +1,78 @@
+"""A pretrained network as a cue."""
+
+import os
+from typing import Self
+
+import attrs
+from attrs import validators
+
+from cuefusion.api import Array, Batch, Cue, DataError, Image, learned
+from cuefusion_deep.checkpoint import Checkpoint, find
+
+
+def _as_text(model: str | os.PathLike[str]) -> str:
+    return os.fspath(model)
+
+
+@attrs.frozen
+class PretrainedNetwork(Cue):
+    """The embedding from a Hugging Face or timm image model, on a GPU where there is one.
+
+    The whole image is resized to a square, without cropping, and normalised as the model's files say. A trained model
+    records a digest of those files, and refuses to predict with any others. Masks are not used.
+
+    Parameters
+    ----------
+    model : str or path
+        A folder with config.json and model.safetensors or, if there is no such folder, a name on the Hugging Face hub.
+    revision : str, optional
+        A branch, tag or commit on the hub. Training records the commit that it used.
+    side : int
+        The height and width of the network's input.
+    pooling : {"model", "mean"}
+        The network's own summary of the image, such as its class token, or the mean over its last layer's positions.
+    precision : {"float32", "bfloat16"}
+        bfloat16 is faster on processors that have instructions for it, and slower on those that do not.
+    """
+
+    model: str = attrs.field(default="facebook/dinov2-small", converter=_as_text, validator=validators.min_len(1))
+    revision: str | None = attrs.field(default=None, validator=validators.optional(validators.instance_of(str)))
+    side: int = attrs.field(
+        default=224, validator=[validators.instance_of(int), validators.ge(16), validators.le(2048)]
+    )
+    pooling: str = attrs.field(default="model", validator=validators.in_(("model", "mean")))
+    precision: str = attrs.field(default="float32", validator=validators.in_(("float32", "bfloat16")))
+
+    digest_: str | None = learned()
+    commit_: str | None = learned()
+    """None if the weights came from a local folder."""
+
+    @property
+    def max_side(self) -> int:
+        # The shorter side of an oblong picture should still fill the square.
+        return 2 * self.side
+
+    def depends_on(self) -> str:
+        return self._checkpoint().digest
+
+    def extract_batch(self, samples: list[Image]) -> Array:
+        checkpoint = self._checkpoint()
+        # Importing torch takes seconds, which `describe` and `inspect` should not spend.
+        from cuefusion_deep.network import network
+
+        return network(checkpoint, self.precision).embed(samples, self.side, self.pooling)
+
+    def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
+        checkpoint = self._checkpoint()
+        return attrs.evolve(self, digest_=checkpoint.digest, commit_=checkpoint.commit)
+
+    def _checkpoint(self) -> Checkpoint:
+        if self.digest_ is None:
+            return find(self.model, self.revision)
+        checkpoint = find(self.model, self.commit_, download=self.commit_ is not None)
+        if checkpoint.digest != self.digest_:
+            raise DataError(
+                f"The network {self.model!r} is not the one that this model was trained with: its digest is "
+                f"{checkpoint.digest[:16]}, not {self.digest_[:16]}. Restore the original files, or train again."
+            )
+        return checkpoint
