@@ -9,7 +9,8 @@ from cuefusion.api import Array
 from cuefusion_builtin.spatial.appearance import Appearance
 from cuefusion_builtin.spatial.constellation import Constellation, Search, Star
 
-_LEAST_VARIANCE = 0.6
+_LEAST_VARIANCE = 0.3
+_FIRST_VARIANCE = 1.5
 _MOST_VARIANCE = 6.0
 _OUTLYING = 9.2  # The 99th percentile of chi-square with two degrees of freedom.
 
@@ -40,11 +41,13 @@ class LocatedParts:
 def trimmed_gaussians(offsets: Array) -> tuple[Array, Array]:
     """Each part's mean and covariance from (images, parts, 2) offsets, of which some are wrong."""
     kept = np.ones(offsets.shape[:2])
+    # One layout alone says nothing of how parts move, so they get room to show it.
+    floor = _LEAST_VARIANCE if len(offsets) > 1 else _FIRST_VARIANCE
     for _ in range(2):
         shares = kept / kept.sum(axis=0)
         means = np.einsum("ip,ipx->px", shares, offsets)
         errors = offsets - means
-        covariances = np.einsum("ip,ipx,ipy->pxy", shares, errors, errors) + _LEAST_VARIANCE * np.eye(2)
+        covariances = np.einsum("ip,ipx,ipy->pxy", shares, errors, errors) + floor * np.eye(2)
         kept = np.einsum("ipx,pxy,ipy->ip", errors, np.linalg.inv(covariances), errors) < _OUTLYING
     variances, axes = np.linalg.eigh(covariances)
     return means, axes * np.minimum(variances, _MOST_VARIANCE)[:, None] @ axes.transpose(0, 2, 1)

@@ -48,9 +48,15 @@ class _Working(Cue):
         return attrs.evolve(sized, fitted_=self.cue.fit(self.cue.extract_batch(images), labels, seed))
 
     def _resized(self, image: Image) -> Image:
-        height, width = (MAP_STEP * max(round(side * self.zoom_ / MAP_STEP), 1) for side in image.shape)
-        resized = image.resized(height, width)
-        return image.shared(("working", height, width), lambda: Image(resized.pixels, resized.mask))
+        """The image at the zoom, less the last rows and columns if they do not fill a pixel of the map."""
+        height, width = (MAP_STEP * max(int(side * self.zoom_ / MAP_STEP), 1) for side in image.shape)
+        kept = np.s_[: round(height / self.zoom_), : round(width / self.zoom_)]
+
+        def resize() -> Image:
+            resized = Image(image.pixels[kept], None if image.mask is None else image.mask[kept]).resized(height, width)
+            return Image(resized.pixels, resized.mask)
+
+        return image.shared(("working", self.zoom_), resize)
 
     def _as_taken(self, image: Image) -> Any:
         return image.within(self.cue.max_side) if self.cue.takes == "image" else image.rgb8
