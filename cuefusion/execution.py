@@ -50,7 +50,11 @@ def executing(
         client = None if scheduler is None else stack.enter_context(_connected(scheduler))
         if client is not None and n_jobs is None:
             n_jobs = max(os.cpu_count() or 1, min(sum(client.nthreads().values()), _MOST_WAITING_THREADS))
-        given = {"memory": memory, "cache": None if cache is None else Path(cache).absolute(), "client": client}
+        given: dict[str, Any] = {
+            "memory": memory,
+            "cache": None if cache is None else Path(cache).absolute(),
+            "client": client,
+        }
         token = _current.set(
             attrs.evolve(execution(), **{key: value for key, value in given.items() if value is not None})
         )

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.components.component import nested, resolve
+from cuefusion.components.component import resolve
 from cuefusion.components.cue import Cue
 from cuefusion.components.integrator import Integrator
 from cuefusion.components.kernel import Kernel
@@ -21,6 +21,23 @@ if TYPE_CHECKING:
     from cuefusion.graph.samples import Samples
 
 DEFAULT_INTEGRATOR = "cuefusion:auto"
+
+
+# As named functions, these let type checkers accept names as well as instances.
+def _as_cue(given: Any) -> Cue:
+    return resolve("cue", given)
+
+
+def _as_kernel(given: Any) -> Kernel | None:
+    return None if given is None else resolve("kernel", given)
+
+
+def _as_learner(given: Any) -> BaseLearner:
+    return resolve("learner", given)
+
+
+def _as_integrator(given: Any) -> Integrator:
+    return resolve("integrator", given)
 
 
 def _as_columns(columns: Any) -> tuple[str | int, ...] | None:
@@ -44,9 +61,9 @@ class Branch:
     that to some names, positions, patterns such as "gene_*", or a slice.
     """
 
-    cue: Cue = nested("cue", "cuefusion:vector")
-    kernel: Kernel | None = nested("kernel")
-    learner: BaseLearner = nested("learner", "cuefusion:svm")
+    cue: Cue = attrs.field(default="cuefusion:vector", converter=_as_cue)
+    kernel: Kernel | None = attrs.field(default=None, converter=_as_kernel)
+    learner: BaseLearner = attrs.field(default="cuefusion:svm", converter=_as_learner)
     view: str | None = attrs.field(
         default=None, kw_only=True, validator=attrs.validators.optional(attrs.validators.instance_of(str))
     )
@@ -112,7 +129,7 @@ class Fusion:
     """Named branches and the integrator that fuses them. It can itself be a branch of another fusion."""
 
     branches: dict[str, Branch | Fusion] = attrs.field(converter=as_nodes)
-    integrator: Integrator = nested("integrator", DEFAULT_INTEGRATOR)
+    integrator: Integrator = attrs.field(default=DEFAULT_INTEGRATOR, converter=_as_integrator)
 
     def bound(self, views: Collection[str], path: tuple[str, ...] = ()) -> Fusion:
         return attrs.evolve(

@@ -72,7 +72,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         if self.branches is None and views is not None:
             graph = default_graph(views)
             return graph if self.integrator is None else attrs.evolve(graph, integrator=self.integrator)
-        graph = Fusion(self.branches, resolve("integrator", self.integrator or self._default_integrator))
+        graph = Fusion(self.branches, self.integrator or self._default_integrator)
         if clashes := set(graph.branches) & set(self._get_param_names()):
             raise GraphError(f"A branch cannot be named {clashes.pop()!r}, which is a parameter of the estimator.")
         return graph

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 import attrs
 import numpy as np
@@ -15,7 +15,7 @@ from cuefusion.components.faults import blaming, fitted_copy
 from cuefusion.components.integrator import Predictor, Trained
 from cuefusion.components.learner import BaseLearner, checked_margins
 from cuefusion.graph.calibration import calibrated_loss
-from cuefusion.graph.probes import PairwiseProbe, Probe
+from cuefusion.graph.probes import Probe
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.task import Task
 from cuefusion.threads import parallel_map
@@ -144,7 +144,7 @@ def _is_low_rank(learner: BaseLearner, task: Task) -> bool:
     return task.landmarks is not None and learner.reads != "features"
 
 
-def _fit_low_rank(learner: BaseLearner, probe: SomeProbe, task: Task) -> tuple[Machine[SomeProbe], Array]:
+def _fit_low_rank(learner: BaseLearner, probe: Probe, task: Task) -> tuple[Machine[Any], Array]:
     present, held_out = probe.present(task.samples), np.full((len(task), task.n_classes), np.nan)
     usable, seen = task.take(present).condensed()
     landmarks = task.columns.take(probe.present(task.columns))
@@ -157,8 +157,8 @@ def _fit_low_rank(learner: BaseLearner, probe: SomeProbe, task: Task) -> tuple[M
     return Machine(_on_support(probe, fitted), fitted, seen, task.n_classes), held_out
 
 
-def _on_support(probe: SomeProbe, fitted: BaseLearner) -> SomeProbe:
-    return probe if fitted.support is None else cast(SomeProbe, cast(PairwiseProbe, probe).keep(fitted.support))
+def _on_support(probe: Any, fitted: BaseLearner) -> Any:
+    return probe if fitted.support is None else probe.keep(fitted.support)
 
 
 def _room_for(learner: BaseLearner, task: Task) -> AbstractContextManager[Any]:

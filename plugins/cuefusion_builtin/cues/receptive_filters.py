@@ -79,7 +79,7 @@ def _smoothed(image: Array, border: int, scale: float) -> Array:
 
 
 @compiled
-def _convolve(values: Array, start: int, step: int, taps: Array, out: Array) -> None:
+def _convolve(values: Array, start: Any, step: Any, taps: Array, out: Array) -> None:
     """`out[i]` is the symmetric filter `taps` centred on `values[start + i]`."""
     for first in range(1, len(taps), _TAPS_AT_ONCE):
         centre = taps[0] if first == 1 else np.float32(0)

@@ -80,7 +80,7 @@ class SquaredHingeSolver:
             pull = -2 * self.costs[rows, None] * shortfall * targets[rows]
             return np.vstack([(pull.T @ self.kernel[rows]).T, pull.sum(axis=0), self.costs[rows] @ shortfall**2])
 
-        totals = sum(parallel_map(part, self.blocks))
+        totals = np.sum(parallel_map(part, self.blocks), axis=0)
         return totals[-1], totals[:-1]
 
     def _apply(self, coefficients: Array, out: Array) -> None:

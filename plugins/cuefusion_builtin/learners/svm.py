@@ -103,8 +103,8 @@ def _completed(margins: Array) -> Array:
     return margins
 
 
-def _machines(task: Task) -> range:
-    return range(1 if task.n_classes == 2 else 0, task.n_classes)
+def _machines(task: Task) -> Array:
+    return np.arange(1 if task.n_classes == 2 else 0, task.n_classes)
 
 
 def _solve(solver: Solver, positive: Array, costs: Array) -> Solution:
