@@ -20,7 +20,9 @@ from cuefusion.errors import GraphError, listing
 if TYPE_CHECKING:
     from cuefusion.graph.samples import Samples
 
-DEFAULT_INTEGRATOR = "cuefusion:auto"
+DEFAULT_CUE: Any = "cuefusion:vector"
+DEFAULT_LEARNER: Any = "cuefusion:svm"
+DEFAULT_INTEGRATOR: Any = "cuefusion:auto"
 
 
 # As named functions, these let type checkers accept names as well as instances.
@@ -61,9 +63,9 @@ class Branch:
     that to some names, positions, patterns such as "gene_*", or a slice.
     """
 
-    cue: Cue = attrs.field(default="cuefusion:vector", converter=_as_cue)
+    cue: Cue = attrs.field(default=DEFAULT_CUE, converter=_as_cue)
     kernel: Kernel | None = attrs.field(default=None, converter=_as_kernel)
-    learner: BaseLearner = attrs.field(default="cuefusion:svm", converter=_as_learner)
+    learner: BaseLearner = attrs.field(default=DEFAULT_LEARNER, converter=_as_learner)
     view: str | None = attrs.field(
         default=None, kw_only=True, validator=attrs.validators.optional(attrs.validators.instance_of(str))
     )

@@ -25,7 +25,7 @@ class Task:
     classes: tuple[Any, ...]
     weights: Array
     folds: Array
-    """The fold that each sample is held out in. A group never spans two."""
+    """The fold that each sample is held out in, or -1 for none. A group never spans two."""
     groups: Array
     """Equal for samples that belong together. Where the user gave none, each sample is its own group."""
     seed: int
@@ -56,7 +56,7 @@ class Task:
 
     def splits(self) -> list[tuple[Array, Array]]:
         """The (train, test) positions of each fold."""
-        held = [self.folds == fold for fold in np.unique(self.folds)]
+        held = [self.folds == fold for fold in np.unique(self.folds) if fold >= 0]
         return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in held if not test.all()]
 
     def take(self, rows: Array) -> Task:

@@ -25,6 +25,7 @@ SomeProbe = TypeVar("SomeProbe", bound=Probe, covariant=True)
 # A width must cut the loss by this share to be worth another step.
 _WORTHWHILE_GAIN = 0.02
 _MOST_SAMPLES_SEARCHED = 6000
+_FEWEST_SAMPLES_RACED = 500
 
 _large_matrices = threading.BoundedSemaphore(2)
 
@@ -106,14 +107,27 @@ def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task
     best = Trial.run(first, widths[position], task)
     for step in (1, -1) if task.n_classes > 1 else ():
         while 0 <= position + step < len(widths):
-            trial = Trial.run(first, widths[position + step], task)
-            if trial.loss >= best.loss * (1 - _WORTHWHILE_GAIN):
+            trial = _challenge(best, widths[position + step], task)
+            if trial is None or trial.loss >= best.loss * (1 - _WORTHWHILE_GAIN):
                 break
             best, position = trial, position + step
         if position != middle:
             break
     best = min([best, *(Trial.run(other, best.evidence, task) for other in others)], key=lambda trial: trial.loss)
     return attrs.evolve(best, position=position)
+
+
+def _challenge(best: Trial[SomeProbe], evidence: Evidence[SomeProbe], task: Task) -> Trial[SomeProbe] | None:
+    """The same learner on other evidence, or None if two folds already show it to be no better. Most widths are not."""
+    early = task.folds < 2
+    if task.landmarks is not None or len(task) < _FEWEST_SAMPLES_RACED or early.all():
+        return Trial.run(best.learner, evidence, task)
+    heat = Trial.run(best.learner, evidence, attrs.evolve(task, folds=np.where(early, task.folds, -1)))
+    if heat.loss >= calibrated_loss(best.held_out[early], task.take(early)):
+        return None
+    rest = Trial.run(best.learner, evidence, attrs.evolve(task, folds=np.where(early, -1, task.folds)))
+    held_out = np.where(early[:, None], heat.held_out, rest.held_out)
+    return Trial(best.learner, evidence, held_out, calibrated_loss(held_out, task))
 
 
 def fit_machine(learner: BaseLearner, evidence: Evidence[SomeProbe], task: Task) -> Machine[SomeProbe]:
