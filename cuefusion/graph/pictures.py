@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import colormaps, patheffects
+from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
-from cuefusion.arrays import Array
 from cuefusion.data.image import Image
 from cuefusion.graph.locating import Box, Detection, Part, Portrait
 
-_COLORS = colormaps["tab10"](np.array([1, 9, 2, 6, 8, 3, 4, 0, 5, 7]))
+_COLORS = [f"tab:{name}" for name in ("orange", "cyan", "green", "pink", "olive", "red", "purple", "blue", "brown")]
 _OUTLINED = [patheffects.withStroke(linewidth=2.5, foreground="black")]
 _DEVIATIONS = 2
 _LEAST_WIDTH, _MOST_WIDTH = 660, 2000
@@ -49,7 +48,7 @@ def draw_portraits(portraits: Sequence[Portrait]) -> Figure:
     for (overview, *panels), portrait in zip(rows, portraits, strict=True):
         evidence = np.array([max(part.score, 1e-9) for part in portrait.parts])
         for part, share in zip(portrait.parts, evidence / evidence.max(), strict=True):
-            corner = part.x - part.size / 2, part.y - part.size / 2
+            corner = _square(part)[:2]
             overview.add_patch(Rectangle(corner, part.size, part.size, color=colors[part.cue], alpha=0.4 * share, lw=0))
         _draw_box(overview, portrait.box, "black", True)
         _draw_parts(overview, portrait.parts, colors)
@@ -60,7 +59,7 @@ def draw_portraits(portraits: Sequence[Portrait]) -> Figure:
                 x0, y0, x1, y1 = square = _square(portrait.parts[number])
                 axes.imshow(portrait.appearances[number], "gray", extent=(x0, x1, y1, y0), interpolation="bicubic")
                 _draw_box(axes, square, color, True, width=0.6)
-            axes.set_title(f"{cue}: {evidence[own].sum() / evidence.sum():.0%}", color=color * 0.8, parse_math=False)
+            axes.set_title(f"{cue}: {evidence[own].sum() / evidence.sum():.0%}", color=color, parse_math=False)
         corners = np.reshape([portrait.box, *map(_square, portrait.parts)], (-1, 2))
         (left, top), (right, bottom) = corners.min(axis=0) - 2, corners.max(axis=0) + 2
         for axes in (overview, *panels):
@@ -69,7 +68,7 @@ def draw_portraits(portraits: Sequence[Portrait]) -> Figure:
     return figure
 
 
-def _colors(parts: Sequence[Part]) -> dict[str, Array]:
+def _colors(parts: Sequence[Part]) -> dict[str, str]:
     return {cue: _COLORS[number % len(_COLORS)] for number, cue in enumerate(dict.fromkeys(p.cue for p in parts))}
 
 
@@ -77,12 +76,12 @@ def _square(part: Part) -> Box:
     return part.x - part.size / 2, part.y - part.size / 2, part.x + part.size / 2, part.y + part.size / 2
 
 
-def _draw_box(axes: Axes, box: Box, color: object, solid: bool, width: float = 1.5) -> None:
+def _draw_box(axes: Axes, box: Box, color: str, solid: bool, width: float = 1.5) -> None:
     x0, y0, x1, y1 = box
     axes.plot([x0, x1, x1, x0, x0], [y0, y0, y1, y1, y0], "-" if solid else "--", color=color, linewidth=width)
 
 
-def _draw_parts(axes: Axes, parts: Sequence[Part], colors: dict[str, Array]) -> None:
+def _draw_parts(axes: Axes, parts: Sequence[Part], colors: dict[str, str]) -> None:
     for part in parts:
         color = colors[part.cue]
         if part.parent is not None:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from cuefusion import progress
 from cuefusion.arrays import Array
+from cuefusion.components.component import build
 from cuefusion.data.sources import ONLY_VIEW
 from cuefusion.evaluation.trials import run_trials
 from cuefusion.graph.branch import Fusion
@@ -61,7 +62,7 @@ def _rates(protocol: AgainstBackground) -> dict[str, float]:
     graphs = {
         "spatial fusion": recipe.graph,
         **{f"{name} alone": graph for name, graph in alone.items()},
-        "linear combination": Fusion(alone, {"name": "cuefusion:probabilistic", "rule": "sum"}),
+        "linear combination": Fusion(alone, build("integrator", "cuefusion:probabilistic", {"rule": "sum"})),
     }
     (train, train_labels), (test, test_labels) = protocol.training(), protocol.test()
     problem = Problem.pose(recipe.graph, train + test, np.concatenate([train_labels, test_labels]))

@@ -78,4 +78,4 @@ def _largest(values: Array) -> float:
     bits, top = values.view(np.int32), np.int32(0)
     for i in range(len(bits)):
         top = max(top, bits[i])
-    return np.int32(top).view(np.float32)
+    return float(np.int32(top).view(np.float32))

@@ -1,6 +1,7 @@
 """The Bayesian integration of cues by their places on the object (Filipovych and Ribeiro 2007)."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self, TypeVar, cast
 
 import attrs
@@ -24,6 +25,8 @@ from cuefusion.api import (
     parallel_map,
     suggestion,
 )
+from cuefusion_builtin.spatial.edges import EdgeMap
+from cuefusion_builtin.spatial.maps import GreyMap
 from cuefusion_builtin.spatial.part_model import PartModel
 from cuefusion_builtin.spatial.pyramid import Scene
 from cuefusion_builtin.spatial.recogniser import Recogniser, margins_of
@@ -83,7 +86,7 @@ class BayesianSpatial(SearchSettings, Integrator):
     @classmethod
     def examples(cls) -> list[Example]:
         learner = PartModel(parts=2, side=32)
-        branches = {name: Branch(f"cuefusion:{name}-map", learner=learner) for name in ("grey", "edge")}
+        branches = {"grey": Branch(GreyMap(), learner=learner), "edges": Branch(EdgeMap(), learner=learner)}
         return [Example(cls(background=None, scales=(1, 1), appearance_weight=0.3), branches=branches)]
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
@@ -126,9 +129,10 @@ class BayesianSpatial(SearchSettings, Integrator):
         return Trained(fitted, held_out)
 
     def margins(self, samples: Samples) -> Array:
-        n_classes = len(self.unseen_)
-        rows = self._each(samples, lambda scene: margins_of(self.recognisers_, scene, n_classes))
-        return np.where(self.unseen_, np.nan, [rows.get(row, [np.nan] * n_classes) for row in range(len(samples))])
+        margins = np.full((len(samples), len(self.unseen_)), np.nan)
+        for row, values in self._each(samples, partial(margins_of, self.recognisers_, margins.shape[1])).items():
+            margins[row] = np.where(self.unseen_, np.nan, values)
+        return margins
 
     def locate(self, samples: Samples) -> list[list[Detection]]:
         def search(scene: Scene) -> list[Detection]:

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import Array, BaseLearner, Batch, Branch, Cue, Example, Task, learned, nested, parallel_map
+from cuefusion_builtin.spatial.maps import GreyMap
 from cuefusion_builtin.spatial.pyramid import Scene
 from cuefusion_builtin.spatial.recogniser import Recogniser, margins_of
 from cuefusion_builtin.spatial.region_patches import check_detector
@@ -54,10 +55,10 @@ class PartModel(SearchSettings, BaseLearner):
     @classmethod
     def examples(cls) -> list[Example]:
         quick = cls(parts=2, side=32, background=None, scales=(1, 1), appearance_weight=0.3)
-        return [Example(quick, branches={"grey": Branch("cuefusion:grey-map", learner=quick)})]
+        return [Example(quick, branches={"grey": Branch(GreyMap(), learner=quick)})]
 
     def cues(self, cue: Cue) -> tuple[Cue, ...]:
-        return WorkingMap(cue, side=self.side), WorkingRegions(self.detector, side=self.side)
+        return WorkingMap(cue=cue, side=self.side), WorkingRegions(cue=self.detector, side=self.side)
 
     def fit(self, data: Batch, task: Task) -> Self:
         return self._train(data, task)[0]
@@ -66,7 +67,7 @@ class PartModel(SearchSettings, BaseLearner):
         return self._train(data, task)[1]
 
     def margins(self, data: Batch) -> Array:
-        return np.array(parallel_map(lambda row: margins_of(self.recognisers_, _scene(row), self.n_classes_), data))
+        return np.array(parallel_map(lambda row: margins_of(self.recognisers_, self.n_classes_, _scene(row)), data))
 
     def _train(self, data: Batch, task: Task) -> tuple[Self, Array]:
         scenes, choices = list(map(_scene, data)), Choices([self.parts], self.appearance_weight, [0])

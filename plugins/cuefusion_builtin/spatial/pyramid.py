@@ -115,7 +115,7 @@ def _cells(values: Array, width: int, height: int, cell: float) -> list[Array]:
     """Both halves of a working map, less their local mean and over their local contrast."""
     sigma = _BLUR * cell
     size = 2 * int(2 * sigma + 0.5) + 1
-    sampled = cv2.resize(cv2.GaussianBlur(values, (size, size), sigma), (width, height))
+    sampled: Array = cv2.resize(cv2.GaussianBlur(values, (size, size), sigma), (width, height))
     sampled -= cv2.blur(sampled, (_SURROUND, _SURROUND))
     channels = sampled.shape[2] // 2
     halves = np.kron(np.eye(2, dtype=np.float32), np.full((channels, 1), 1 / channels, np.float32))

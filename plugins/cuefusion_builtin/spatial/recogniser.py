@@ -66,7 +66,9 @@ class Recogniser:
             odds = self.slope * self.background.standardise(totals, posterior.view.pose.level) + self.intercept
             if odds.max() > 0:
                 peaks = (totals == cv2.dilate(totals, np.ones((height, width), np.uint8))) & (odds > 0)
-                places = np.argwhere(peaks)[:, ::-1].tolist()
+                # A blank area is one plateau, and counts once.
+                labels = cv2.connectedComponents(peaks.view(np.uint8))[1][peaks]
+                places = np.argwhere(peaks)[np.unique(labels, return_index=True)[1], ::-1].tolist()
             else:
                 places = [posterior.peak] if odds.max() > best else []
             best = max(best, odds.max())
@@ -83,7 +85,8 @@ class Recogniser:
         means = [mean for star in self.tree.stars for mean in star.appearance.means]
         # Many channels are a choice among kinds, such as orientations, and the picture shows the strongest.
         pictures = tuple(mean[0] if len(mean) <= 2 else mean.max(axis=0) for mean in means)
-        return Portrait(self.label, tuple((self.extent * cell).ravel().tolist()), tuple(parts), pictures)
+        x0, y0, x1, y1 = (self.extent * cell).ravel().tolist()
+        return Portrait(self.label, (x0, y0, x1, y1), tuple(parts), pictures)
 
     def _detection(self, match: Match, score: float, scene: Scene, names: Sequence[str], pixels: float) -> Detection:
         view = match.view
@@ -122,7 +125,7 @@ def extent_of(tree: Constellation) -> Array:
     return corners + np.array([[-0.5], [0.5]])
 
 
-def margins_of(recognisers: Sequence[Recogniser], scene: Scene, n_classes: int) -> Array:
+def margins_of(recognisers: Sequence[Recogniser], n_classes: int, scene: Scene) -> Array:
     """Each object class's log-odds, and 0 for the background."""
     margins = np.zeros(n_classes)
     for each in recognisers:
