@@ -1,5 +1,6 @@
 """FusionDetector on each Caltech class against the other three."""
 
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -7,31 +8,42 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from cuefusion import FusionDetector
+from cuefusion.graph.model import stream
 from cuefusion.reproduction.protocols import caltech
+from tests.benchmarks.measuring import print_header, print_row
+
+DETECTORS = [(recipe, name) for recipe in ("das-caltech", "das-caltech-jets") for name in ("das", "kernel-sum")]
+DETECTORS += [("images", "auto")]
 
 
-def detectors():
-    branches = FusionDetector.from_recipe("das-caltech-jets").branches
-    for name, branch in branches.items():
-        yield name, FusionDetector({name: branch})
-    for recipe in ("das-caltech", "das-caltech-jets"):
-        for integrator in ("das", "kernel-sum"):
-            yield f"{recipe}, {integrator}", FusionDetector.from_recipe(recipe, integrator=integrator)
+def scores_by_cue(model, paths):
+    """The fused scores under None, and each cue's own under its name, from one pass over the images."""
+    judges = {None: model.integrator, **model.integrator.members()}
+
+    def score(samples):
+        return np.hstack([judge.margins(samples) for judge in judges.values()])
+
+    return dict(
+        zip(judges, np.vstack(stream(model.graph, model.layouts, model.integrator, paths, score)).T, strict=True)
+    )
 
 
 def main(data: Path):
     protocol = caltech(data)
     test, classes = protocol.tests[0], np.unique(protocol.labels)
-    print(f"ROC AUC for {', '.join(classes)} and their mean; then false alarms (%), where 5 was asked for")
+    print_header("Recipe", "Integrator", "Mean ROC AUC", "Best single cue", f"False alarms (%): {', '.join(classes)}")
     with TemporaryDirectory() as cache:
-        for name, detector in detectors():
-            areas, alarms = [], []
+        for recipe, integrator in DETECTORS:
+            detector = FusionDetector.from_recipe(recipe, integrator=integrator, cache=cache)
+            areas, alarms = defaultdict(float), []
             for label in classes:
-                detector.set_params(cache=cache).fit(protocol.paths[~test & (protocol.labels == label)].tolist())
-                scores = detector.decision_function(protocol.paths[test].tolist())
+                detector.fit(protocol.paths[~test & (protocol.labels == label)].tolist())
+                with detector._working():
+                    scores = scores_by_cue(detector.model_, protocol.paths[test].tolist())
                 good = protocol.labels[test] == label
-                areas.append(roc_auc_score(good, scores))
-                alarms.append(100 * np.mean(scores[good] < 0))
-            cells = [f"{area:.3f}" for area in (*areas, np.mean(areas))]
-            cells += [f"{rate:5.1f}" for rate in (*alarms, np.mean(alarms))]
-            print(f"{name:<30}", *cells, flush=True)
+                alarms.append(f"{100 * np.mean(scores[None][good] < detector.offset_):.1f}")
+                for name, values in scores.items():
+                    areas[name] += roc_auc_score(good, values) / len(classes)
+            fused, best = areas.pop(None), max(areas, key=areas.get, default=None)
+            single = f"{areas[best]:.3f} ({best})" if best else ""
+            print_row(f"`{recipe}`", f"`{integrator}`", f"{fused:.3f}", single, ", ".join(alarms))

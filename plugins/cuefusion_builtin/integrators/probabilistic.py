@@ -20,21 +20,24 @@ class Probabilistic(MarginIntegrator):
     Parameters
     ----------
     rule : {"product", "sum"}
-        The product takes the cues to be independent given the class: P = prior * product of (P_p / prior). The sum,
-        P = mean of P_p, suffers less from one cue that is sure and wrong.
+        The product takes the cues to be independent given the class: P = prior * product of (P_p / mean P_p). The
+        sum, which averages over the cues, suffers less from one cue that is sure and wrong.
     """
 
     rule: str = attrs.field(default="product", validator=[attrs.validators.instance_of(str), one_of("product", "sum")])
 
     scales_: Array = learned()
     log_priors_: Array = learned()
+    log_means_: Array = learned()
+    """(branches, classes): the mean probability that each branch gives each class, which is the prior it assumes."""
 
     handles_missing = True
 
     def learn(self, margins: Array, task: Task) -> Self:
-        counts = np.bincount(task.labels, task.weights / task.weights.mean(), task.n_classes) + 0.5
-        log_priors = np.log(counts / counts.sum())
-        return attrs.evolve(self, scales_=calibration_scales(margins, task), log_priors_=log_priors)
+        counts = np.bincount(task.labels, task.weights / task.weights.mean(), task.n_classes)
+        scales, weights = calibration_scales(margins, task), ~np.isnan(margins).all(axis=2) * task.weights
+        totals = np.einsum("bs,bsc->bc", weights, np.exp(log_probabilities(margins, scales))) / task.weights.mean()
+        return attrs.evolve(self, scales_=scales, log_priors_=_log_shares(counts), log_means_=_log_shares(totals))
 
     def combine(self, margins: Array) -> Array:
         if self.rule == "product":
@@ -55,12 +58,16 @@ class Probabilistic(MarginIntegrator):
         return ["probability ~ " + (" * " if self.rule == "product" else " + ").join(terms)]
 
     def _terms(self, margins: Array) -> Array:
-        """Each cue's log probability, less its part of the surplus priors."""
+        """Each cue's log likelihood ratio, with its part of the prior."""
         missing = np.isnan(margins)
         present = ~missing.all(axis=2, keepdims=True)
-        surplus = self.log_priors_ * (1 - 1 / np.maximum(present.sum(axis=0), 1))
-        terms = (log_probabilities(margins, self.scales_) - surplus) * present
+        ratios = log_probabilities(margins, self.scales_) - self.log_means_[:, None]
+        terms = (ratios + self.log_priors_ / np.maximum(present.sum(axis=0), 1)) * present
         return np.where(missing.all(axis=0), np.nan, terms)
+
+
+def _log_shares(counts: Array) -> Array:
+    return np.log((counts + 0.5) / (counts + 0.5).sum(axis=-1, keepdims=True))
 
 
 def calibration_scales(margins: Array, task: Task) -> Array:

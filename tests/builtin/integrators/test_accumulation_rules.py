@@ -12,7 +12,8 @@ from tests.tasks import task_for
 
 def fused(rule, chances, prior=0.5):
     margins = np.log([[[1 - chance, chance]] for chance in chances])
-    integrator = Probabilistic(rule, scales_=np.ones(len(chances)), log_priors_=np.log([1 - prior, prior]))
+    priors = np.log([[1 - prior, prior]] * len(chances))
+    integrator = Probabilistic(rule, scales_=np.ones(len(chances)), log_priors_=priors[0], log_means_=priors)
     probabilities = np.exp(integrator.combine(margins)[0])
     return probabilities[1] / probabilities.sum()
 
@@ -22,6 +23,13 @@ def test_the_sum_and_product_rules():
     assert fused("product", [0.9, 0.9, 0.001]) == pytest.approx(0.075, abs=1e-3)
     assert fused("product", [0.7, 0.2], prior=0.2) == pytest.approx(0.7)
     assert [fused(rule, [0.7, np.nan], prior=0.2) for rule in ("sum", "product")] == pytest.approx([0.7, 0.7])
+
+
+def test_the_product_does_not_favour_a_rare_class():
+    views, labels = table_views(per_class=100, n_classes=3, noise=1.5, names="abcd")
+    labels[:2] = 3
+    model = FusionClassifier(integrator="probabilistic").fit(Views(views)[:200], labels[:200])
+    assert (model.predict(Views(views)[200:]) != 3).all()
 
 
 def test_votes_count_heads_and_confidence_only_breaks_ties():
