@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -42,9 +43,9 @@ def executing(
     scheduler: Any = None,
 ) -> Iterator[None]:
     """Run the block under these settings. Those left as None stay as the enclosing block has them."""
-    if n_jobs is not None and (not isinstance(n_jobs, int) or not n_jobs):
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
         raise GraphError(f"n_jobs is a number of threads, or None or -1 for all cores, and cannot be {n_jobs!r}.")
-    if memory is not None and not (isinstance(memory, int | float) and memory > 0):
+    if memory is not None and not (isinstance(memory, Real) and memory > 0):
         raise GraphError(f"memory is a positive number of gigabytes, and cannot be {memory!r}.")
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(_connected(scheduler))
@@ -52,7 +53,7 @@ def executing(
             n_jobs = max(os.cpu_count() or 1, min(sum(client.nthreads().values()), _MOST_WAITING_THREADS))
         given: dict[str, Any] = {
             "memory": memory,
-            "cache": None if cache is None else Path(cache).absolute(),
+            "cache": None if cache is None else Path(cache).expanduser().absolute(),
             "client": client,
         }
         token = _current.set(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -63,7 +64,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
             name: value for name, value in self.get_params(deep=False).items() if name not in _OF_THIS_MACHINE
         }
         parameters["branches"] = None if self.branches is None else as_nodes(self.branches)
-        if not isinstance(self.random_state, int):
+        if not isinstance(self.random_state, Integral):
             parameters["random_state"] = None
         write_model(Saved(self._saved_as, parameters, self.model_), path)
 

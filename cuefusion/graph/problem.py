@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -110,7 +111,8 @@ def numbered_groups(groups: Any, count: int) -> Array:
     """Groups numbered from 0. Without any, each sample is its own."""
     if groups is None:
         return np.arange(count)
-    groups = _one_for_each_sample(np.asarray(groups), "groups", count)
+    groups = np.asarray(_without_blanks(groups, "groups"))
+    _check_count(groups, "groups", count)
     return np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True)[1]
 
 
@@ -118,7 +120,8 @@ def checked_labels(labels: Any, count: int) -> Array:
     if labels is None:
         raise DataError("Training requires y to be passed, but the target y is None.")
     try:
-        labels = _one_for_each_sample(column_or_1d(labels, warn=True), "labels", count)
+        labels = column_or_1d(_without_blanks(labels, "labels"), warn=True)
+        _check_count(labels, "labels", count)
         if labels.dtype == object and not isinstance(labels[0], str):
             labels = np.array(labels.tolist())
         with warnings.catch_warnings():
@@ -130,9 +133,13 @@ def checked_labels(labels: Any, count: int) -> Array:
     return labels
 
 
-def _one_for_each_sample(values: Array, name: str, count: int) -> Array:
-    if values.shape != (count,):
-        raise DataError(f"There are {count} samples, but the {name} have shape {values.shape}.")
-    if len(blank := np.flatnonzero((values != values) | np.equal(values.astype(object), None))):  # type: ignore[call-overload]
+def _without_blanks(values: Any, name: str) -> Any:
+    # As objects, because among text numpy would turn NaN into "nan".
+    if len(blank := np.flatnonzero(pd.isna(np.asarray(values, object if isinstance(values, list | tuple) else None)))):
         raise DataError(f"The {name} are None or NaN in rows {listing(blank)}.")
     return values
+
+
+def _check_count(values: Array, name: str, count: int) -> None:
+    if values.shape != (count,):
+        raise DataError(f"There are {count} samples, but the {name} have shape {values.shape}.")

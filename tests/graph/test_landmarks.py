@@ -89,3 +89,11 @@ def test_what_cannot_scale_refuses_before_it_allocates(model, culprit):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 100e6
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_very_wide_kernel_converges():
+    labels = np.arange(900) % 3
+    table = np.random.default_rng(0).normal(size=(900, 5)) + labels[:, None]
+    model = FusionClassifier({"X": Branch(kernel={"name": "rbf", "gamma": 0.03})}, memory=0.005)
+    assert model.fit(table, labels).score(table, labels) > 0.75

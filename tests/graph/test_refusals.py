@@ -1,6 +1,7 @@
 """Each mistake gets one message that names its cause, and an impossible graph gets it before any image is read."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cuefusion import Branch, FusionClassifier, Views
@@ -52,6 +53,8 @@ def test_a_bad_setting(cue, message):
         (list("aaaaaa"), None, "only one class: a"),
         (list("aab"), None, r"6 samples, but the labels have shape \(3,\)"),
         (["a", None, "a", "b", "b", "b"], None, "labels are None or NaN in rows 1"),
+        ([np.nan, "a", "a", "b", "b", "b"], None, "labels are None or NaN in rows 0"),
+        (LABELS, pd.array([1, 2, None, 4, 5, 6]), "groups are None or NaN in rows 2"),
         (list("abcdef"), None, "Every class has only one sample"),
         (LABELS, [1, 1, 1, 2, 2, 2], "Every class has only one group"),
         (LABELS, [1, 2], "groups have shape"),
