@@ -59,6 +59,10 @@ class Cue(Component):
         """This cue, with any setting that depends on the kind of data settled by the first training sample."""
         return self
 
+    def non_negative(self) -> Self:
+        """This cue, set to give no negative values if its settings leave that open. Some kernels need it."""
+        return self
+
     def depends_on(self) -> str:
         """Names whatever else its features depend on, such as a digest of weights on disk, for the feature cache."""
         return ""

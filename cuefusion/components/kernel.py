@@ -22,6 +22,7 @@ class Kernel(Component):
     accepts: ClassVar[tuple[str, ...]] = ("vector", "histogram")
     definite: ClassVar[bool] = True
     """False if Gram matrices can have negative eigenvalues. The core then clips them, inside each fold."""
+    needs_non_negative: ClassVar[bool] = False
 
     def prepare(self, columns: Batch) -> Any:
         """Arrange training samples for many calls of `compare`, for example as an index."""

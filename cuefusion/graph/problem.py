@@ -104,7 +104,8 @@ def connect(graph: Fusion, views: Views) -> tuple[Fusion, dict[Input, Layout], S
 
 
 def _suited(branch: Branch, source: Source) -> Branch:
-    return attrs.evolve(branch, cue=branch.cue.suited_to(source.data[int(source.present.argmax())]))
+    cue = branch.cue.suited_to(source.data[int(source.present.argmax())])
+    return attrs.evolve(branch, cue=cue.non_negative() if branch.kernel and branch.kernel.needs_non_negative else cue)
 
 
 def numbered_groups(groups: Any, count: int) -> Array:

@@ -32,6 +32,8 @@ class ChiSquare(DistanceKernel):
     [[0.0, 2.0], [2.0, 0.0]]
     """
 
+    needs_non_negative = True
+
     def prepare(self, columns: Batch) -> tuple[DenseColumns | SparseColumns, Array]:
         return arrange(_non_negative(columns, self)), _masses(columns)
 
@@ -52,6 +54,8 @@ class ChiSquare(DistanceKernel):
 @attrs.frozen
 class Intersection(Kernel):
     """Histogram intersection, sum min(x, y)."""
+
+    needs_non_negative = True
 
     def prepare(self, columns: Batch) -> DenseColumns | SparseColumns:
         return arrange(_non_negative(columns, self))
@@ -76,6 +80,8 @@ class Generalized(DistanceKernel):
 
     a: float | None = attrs.field(default=None, validator=optional(positive))
     b: float | None = attrs.field(default=None, validator=optional([positive, attrs.validators.le(2)]))
+
+    needs_non_negative = True
 
     def candidates(self) -> Sequence[Self]:
         return [

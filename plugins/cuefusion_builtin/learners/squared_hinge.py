@@ -24,7 +24,7 @@ class SquaredHingeSolver:
     def __init__(self, kernel: Array, among_landmarks: Array, costs: Array, tolerance: float) -> None:
         self.kernel, self.costs, self.tolerance = kernel, costs.astype(np.float32), tolerance
         self.blocks = blocks(len(kernel), _ROWS_AT_ONCE)
-        # Rounding leaves a wide kernel slightly indefinite, and the objective would fall forever along those directions.
+        # Rounding leaves a wide kernel slightly indefinite, and the objective would then fall forever.
         jitter = 2e-7 * np.trace(among_landmarks) * np.eye(len(among_landmarks))
         self.among_landmarks = (among_landmarks + jitter).astype(np.float32)
         self.preconditioner = self._factorised_hessian()
