@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import torch
 from transformers import AutoModel
+from transformers.utils import logging
 
 from cuefusion.api import Array, GraphError, Image, listing
 from cuefusion_deep.checkpoint import Checkpoint
@@ -55,14 +56,15 @@ def network(checkpoint: Checkpoint, precision: str) -> Network:
 def _loaded(checkpoint: Checkpoint, precision: str) -> Network:
     if "auto_map" in checkpoint.settings("config.json"):
         raise GraphError(f"The network in {checkpoint.folder} needs code of its own, which is never run.")
-    module, report = AutoModel.from_pretrained(
-        checkpoint.folder,
-        dtype=getattr(torch, precision),
-        use_safetensors=True,
-        trust_remote_code=False,
-        local_files_only=True,
-        output_loading_info=True,
-    )
+    with _quietly():
+        module, report = AutoModel.from_pretrained(
+            checkpoint.folder,
+            dtype=getattr(torch, precision),
+            use_safetensors=True,
+            trust_remote_code=False,
+            local_files_only=True,
+            output_loading_info=True,
+        )
     if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
         raise GraphError(f"The network in {checkpoint.folder} lacks the weights {listing(missing)}.")
     # CLIP and its like pair an image network with a text one.
@@ -83,6 +85,18 @@ def _normalisation(checkpoint: Checkpoint) -> tuple[Array, Array]:
     else:
         raise GraphError(f"The network in {checkpoint.folder} needs a preprocessor_config.json with its image_mean.")
     return np.array(mean, np.float32), np.array(spread, np.float32)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Hide transformers' bar, and its report of the classification head that every cue leaves unused."""
+    with ExitStack() as restore:
+        restore.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
+        if logging.is_progress_bar_enabled():
+            restore.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
+        yield
 
 
 @contextmanager
