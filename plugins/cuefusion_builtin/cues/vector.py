@@ -13,6 +13,7 @@ _LEAST_SPARSE_WIDTH, _MOST_SPARSE_DENSITY = 100, 0.2
 _LEAST_COUNTS_WIDTH, _MOST_MASS_IN_A_COLUMN = 30, 0.2
 _LEAST_CUT_IN_SKEW = 0.2
 _LIFT_IN_COLUMNS = 16
+_WEIGHT_OF_TOTAL = 0.3
 
 
 @attrs.frozen
@@ -26,12 +27,12 @@ class Vector(Cue):
     ----------
     scaling : {"auto", "counts", "measurements", "standard", "none"}, or several for cross-validation to choose among
         "counts" takes square roots and gives rows unit length (the Hellinger map); in a dense table it then divides
-        each column by the root of its standard deviation.
+        each column by the root of its standard deviation. One more column keeps the row's total.
         "measurements" takes the square root of non-negative columns that this makes less skewed, standardises each
         column, and maps a row z to (z, c) / |(z, c)|, where c is four typical values. That bounds outliers.
         "standard" only standardises each column.
         "auto" is "counts" for rows of a constant sum, and for wide tables of whole numbers or mostly zeros in which
-        no column dominates. Otherwise it is "measurements".
+        no column dominates. Otherwise it is "measurements". For a kernel of histograms it is "none".
     """
 
     scaling: tuple[str, ...] = attrs.field(
@@ -45,11 +46,16 @@ class Vector(Cue):
     centre_: Array = learned()
     factor_: Array = learned()
     lift_: float = learned()
+    total_: tuple[float, float, float] = learned()
+    """The unit of a row's length, and the centre and factor of its logarithm."""
 
     takes = "vector"
 
     def candidates(self) -> list[Self]:
         return [attrs.evolve(self, scaling=scaling) for scaling in self.scaling]
+
+    def non_negative(self) -> Self:
+        return attrs.evolve(self, scaling=["none" if scaling == "auto" else scaling for scaling in self.scaling])
 
     def extract_batch(self, samples: Batch) -> Batch:
         return samples
@@ -71,36 +77,50 @@ class Vector(Cue):
             scaling = "counts" if _holds_counts(table, whole) else "measurements"
         rooted = _eased_by_root(table) if scaling == "measurements" else np.full(width, scaling == "counts")
         cue = attrs.evolve(self, scaling_=scaling, sparse_=is_sparse, fill_=fill, rooted_=rooted)
-        table = cue._transformed(table)
-        if scaling == "none" or (scaling == "counts" and is_sparse):
-            return cue
-        centre, spread = _centre_and_spread(table)
-        if scaling == "counts":
-            centre, spread = np.zeros(width), np.sqrt(spread)
-        cue = attrs.evolve(cue, centre_=centre, factor_=1 / np.where(spread > 0, spread, np.inf))
-        if scaling != "measurements":
-            return cue
-        typical = np.median(_lengths(cue._scaled(table))) / np.sqrt(max(np.count_nonzero(spread), 1))
-        return attrs.evolve(cue, lift_=float(typical * np.sqrt(_LIFT_IN_COLUMNS)) or 1.0)
+        return cue if scaling == "none" else cue._with_scales(cue._rooted(table))
 
     def encode(self, extracted: Batch) -> Batch:
         table = _copy(extracted, self.sparse_)
         values, columns = _cells(table)
         unknown = np.isnan(values)
         values[unknown] = self.fill_[columns[unknown]]
-        table = self._transformed(table)
-        if self.factor_ is not None:
-            table = self._scaled(table)
-        if self.lift_ is None:
+        if self.scaling_ == "none":
             return table
-        lift = np.full((table.shape[0], 1), self.lift_)
-        return _unit_rows(sparse.hstack([table, lift], format="csr") if self.sparse_ else np.hstack([table, lift]))
+        table = self._rooted(table)
+        if self.scaling_ == "counts":
+            typical, centre, factor = self.total_
+            totals = (np.log1p(_lengths(table) / typical) - centre) * factor
+            return _with_column(self._scaled(_unit_rows(table)), totals)
+        table = self._scaled(table)
+        return table if self.lift_ is None else _unit_rows(_with_column(table, np.full(table.shape[0], self.lift_)))
 
-    def _transformed(self, table: Batch) -> Batch:
+    def _with_scales(self, table: Batch) -> Self:
+        if self.scaling_ == "counts":
+            return self._with_scales_of_counts(table)
+        centre, spread = _centre_and_spread(table)
+        cue = attrs.evolve(self, centre_=centre, factor_=_inverse(spread))
+        if self.scaling_ == "standard":
+            return cue
+        typical = np.median(_lengths(cue._scaled(table))) / np.sqrt(np.count_nonzero(spread) or 1)
+        return attrs.evolve(cue, lift_=float(typical * _LIFT_IN_COLUMNS**0.5) or 1.0)
+
+    def _with_scales_of_counts(self, table: Batch) -> Self:
+        lengths, width = _lengths(table), table.shape[1]
+        table = _unit_rows(table)
+        factor = np.ones(width) if self.sparse_ else _inverse(np.sqrt(_centre_and_spread(table)[1]))
+        variances = ((table * table).mean(axis=0) - table.mean(axis=0) ** 2).clip(0)
+        typical = float(np.median(lengths)) or 1.0
+        totals = np.log1p(lengths / typical)
+        # The floor keeps rounding errors small in rows that have a constant sum.
+        weight = _WEIGHT_OF_TOTAL * np.sqrt(variances @ factor**2 or 1.0) / max(totals.std(), 1e-3)
+        total = typical, float(totals.mean()), float(weight)
+        return attrs.evolve(self, centre_=np.zeros(width), factor_=factor, total_=total)
+
+    def _rooted(self, table: Batch) -> Batch:
         values, columns = _cells(table)
         if self.rooted_.any():
             np.copyto(values, np.copysign(np.sqrt(np.abs(values)), values), where=self.rooted_[columns])
-        return _unit_rows(table) if self.scaling_ == "counts" else table
+        return table
 
     def _scaled(self, table: Batch) -> Batch:
         if not self.sparse_:
@@ -127,6 +147,15 @@ def _cells(table: Batch) -> tuple[Array, Array]:
     if sparse.issparse(table):
         return table.data, table.indices
     return table, np.broadcast_to(np.arange(table.shape[1]), table.shape)
+
+
+def _with_column(table: Batch, column: Array) -> Batch:
+    parts = [table, column[:, None]]
+    return sparse.hstack(parts, format="csr") if sparse.issparse(table) else np.hstack(parts)
+
+
+def _inverse(spread: Array) -> Array:
+    return 1 / np.where(spread > 0, spread, np.inf)
 
 
 def _lengths(table: Batch) -> Array:

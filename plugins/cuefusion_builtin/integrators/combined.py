@@ -93,8 +93,8 @@ class Combined:
     @classmethod
     def evidence(
         cls, kernels: Mapping[str, Evidence[PairwiseProbe]], weights: Mapping[str, float], form: Form = "sum"
-    ) -> Evidence[Self]:
-        def fit(task: Task) -> Self:
+    ) -> Evidence["Combined"]:
+        def fit(task: Task) -> Combined:
             probes = {name: kernel.fit(task) for name, kernel in kernels.items()}
             rows = np.unique(np.concatenate([probe.rows for probe in probes.values()]))
             has_cue = {name: np.isin(rows, probe.rows) for name, probe in probes.items()}

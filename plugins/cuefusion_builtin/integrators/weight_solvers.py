@@ -74,7 +74,7 @@ def lp_weights(margins: Array, task: Task, nu: float | None, per_class: bool) ->
 
 def _usable(margins: Array, task: Task) -> tuple[Array, Array, Task]:
     """For the samples with margins for their own class and another: those filled, which are known, and the task."""
-    known = ~np.isnan(margins).all(axis=0)
+    known = np.asarray(~np.isnan(margins).all(axis=0))
     usable = known[np.arange(len(task)), task.labels] & (known.sum(axis=1) > 1)
     return fill_missing(margins[:, usable]), known[usable], task.take(usable)
 

@@ -56,7 +56,7 @@ def test_word_counts_stay_sparse_and_get_the_hellinger_map():
     words = TABLES["words"][1]
     features = encoded(words)
     assert sparse.issparse(features)
-    assert features.toarray() == pytest.approx(np.sqrt(words / words.sum(axis=1, keepdims=True)))
+    assert features.toarray()[:, :-1] == pytest.approx(np.sqrt(words / words.sum(axis=1, keepdims=True)))
 
 
 def test_measurements_ignore_units_and_bound_outliers():
@@ -76,3 +76,30 @@ def test_cross_validation_chooses_among_scalings():
     for scalings in (["none", "standard"], ["standard", "none"]):
         model = FusionClassifier({"table": Branch(Vector(scalings))}).fit(table[:40], labels[:40])
         assert model.score(table[40:], labels[40:]) == 1
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, shift: np.rint(rng.normal(500 + 30 * shift, 20, (400, 32))),
+        lambda rng, shift: np.rint(rng.normal(2.6 + 0.8 * shift, 1, (400, 40))).clip(1, 5),
+        lambda rng, shift: rng.poisson(0.04 + 0.1 * shift, (400, 300)),
+    ],
+    ids=["readings", "ratings", "sparse counts"],
+)
+def test_classes_that_differ_only_in_their_totals_are_told_apart(draw):
+    labels = np.arange(400) % 2
+    table = draw(np.random.default_rng(0), labels[:, None])
+    assert Vector().fit(table, None, 0).scaling_ == "counts"
+    assert FusionClassifier().fit(table[:200], labels[:200]).score(table[200:], labels[200:]) > 0.96
+
+
+@pytest.mark.parametrize("kernel", ["chi2", "intersection"])
+def test_kernels_of_histograms_get_the_counts_as_they_are(kernel):
+    rng, labels = np.random.default_rng(0), np.arange(80) % 2
+    table = rng.poisson(rng.uniform(1, 9, (2, 10))[labels])
+    default, raw = (
+        FusionClassifier({"table": Branch(cue, kernel)}).fit(table[:40], labels[:40]).decision_function(table[40:])
+        for cue in (Vector(), Vector("none"))
+    )
+    assert np.array_equal(default, raw)
