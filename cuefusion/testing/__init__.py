@@ -56,7 +56,7 @@ def _check_example(example: Example) -> Iterator[Outcome]:
 
 
 def _check_subject(subject: Subject) -> list[Outcome]:
-    """A check that would only repeat an earlier failure or refusal is left out."""
+    """A check that would only repeat an earlier failure is left out."""
     first, *others = contracts.CHECKS[subject.component.kind]
     outcomes = [attempt(subject.title, first, subject)]
     if outcomes[0].status == "passed":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -160,7 +161,7 @@ def low_rank(subject: Subject) -> None:
     else:
         only_if(type(subject.component).fit_low_rank is not BaseLearner.fit_low_rank)
     # No Gram matrix fits in a byte.
-    margins = subject.train(subject.data, memory=1e-9).model_.predict(subject.data).margins
+    margins = subject.train(subject.data, memory=1e-9).model_.predict(subject.data, attrgetter("margins"))
     _check_sign(margins, subject.task.labels, "On the low-rank path, its margins")
 
 
@@ -207,7 +208,7 @@ def missing_cues(subject: IntegratorSubject) -> None:
     }
     advice = "Skip the NaN margins of missing cues, for example with fill_missing, or drop `handles_missing`."
     try:
-        margins = subject.train(patchy).model_.predict(patchy).margins
+        margins = subject.train(patchy).model_.predict(patchy, attrgetter("margins"))
     except Exception as error:
         raise Fault(f"{described(error)} {advice}") from None
     _check_sign(margins, subject.task.labels, "With cues missing, its margins")

@@ -17,7 +17,6 @@ from cuefusion.components.faults import fitted_copy
 from cuefusion.components.kernel import DistanceKernel
 from cuefusion.components.learner import checked_margins
 from cuefusion.data.sources import as_views
-from cuefusion.errors import DataError
 from cuefusion.graph.branch import Branch, Fusion, as_nodes
 from cuefusion.graph.classifier import FusionClassifier
 from cuefusion.graph.fits import Fits
@@ -30,7 +29,6 @@ from cuefusion.graph.store import Store
 from cuefusion.graph.task import Task
 from cuefusion.state import StateReader, StateWriter
 from cuefusion.testing import data as made_up
-from cuefusion.testing.outcomes import Inapplicable
 from cuefusion.testing.surroundings import Indifferent, cue_that_gives, data_for, plain_integrator
 
 FOLDS = 3
@@ -62,13 +60,7 @@ class Subject:
 
     @cached_property
     def fitted(self) -> Any:
-        try:
-            return self.fit(self.inputs())
-        except DataError as refusal:
-            # A component for histograms may take vectors too, and refuse those with negative values.
-            if self.given == "vector" and "histogram" in self.component.accepts:
-                raise Inapplicable(str(refusal)) from None
-            raise
+        return self.fit(self.inputs())
 
     @cached_property
     def outputs(self) -> Batch:
@@ -108,6 +100,8 @@ class Subject:
         if self.given == "precomputed":
             holds = "distance" if isinstance(self.component, DistanceKernel) else "kernel"
             return build("cue", "cuefusion:precomputed", {"holds": holds})
+        if self.given == "vector" and getattr(self.component, "needs_non_negative", False):
+            return build("cue", "cuefusion:vector", {"scaling": "none"})
         return cue_that_gives(self.given or "vector")
 
 
