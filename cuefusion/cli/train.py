@@ -43,6 +43,11 @@ def command(
         raise click.UsageError(f"{output} is the data, which the model would overwrite.")
     with working():
         dataset = read_data(labelled=not one_class)
+        if dataset.roles:
+            roles = ", ".join(
+                f"the {role} from {repr(name) if name else 'the row names'}" for role, name in dataset.roles.items()
+            )
+            click.echo(as_text(f"Taking {roles}."), err=True)
         check_savable(model.as_fusion(dataset.data))
         (_train_detector if one_class else _train_classifier)(model, dataset, output)
 

@@ -75,6 +75,10 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_]+", "", name).casefold()
 
 
+def names_a_role(name: str) -> bool:
+    return any(plain_name(name) in usual for usual in _USUAL_NAMES.values())
+
+
 def _position(column: str, names: Sequence[str]) -> int | None:
     if column in names:
         return names.index(column)
@@ -96,6 +100,8 @@ class Dataset:
     groups: Array | None = None
     test: Dataset | None = None
     """The samples that the files set aside for testing."""
+    roles: Mapping[str, str] = attrs.Factory(dict)
+    """The column or array that gave the labels, the ids and so on."""
 
     @classmethod
     def of_images(cls, paths: Sequence[Any], labels: Sequence[str] | None = None) -> Dataset:
@@ -108,7 +114,7 @@ class Dataset:
         """Some samples, by mask or positions."""
         labels, groups = (None if values is None else values[rows] for values in (self.labels, self.groups))
         ids = [self.ids[row] for row in np.arange(len(self))[rows]]
-        return Dataset(self.data[rows], ids, labels, groups, self.test)
+        return attrs.evolve(self, data=self.data[rows], ids=ids, labels=labels, groups=groups)
 
     def without(self, unwanted: Array, reason: str) -> Dataset:
         """The samples outside a mask. The others are named in a warning."""

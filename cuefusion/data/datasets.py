@@ -10,10 +10,22 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
+from cuefusion.arrays import Array
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
-from cuefusion.data.folders import contents, holds_images, images_in, is_image, read_class_folders
+from cuefusion.data.folders import (
+    MATRICES,
+    TABLES,
+    check_listed,
+    contents,
+    holds_images,
+    images_in,
+    is_image,
+    read_class_folders,
+)
+from cuefusion.data.image import Masked
 from cuefusion.data.layouts import Input, Layout, layout_of
 from cuefusion.data.matrices import read_matrices
+from cuefusion.data.parts import split_parts
 from cuefusion.data.sources import view_title
 from cuefusion.data.unreadable import without_unreadable
 from cuefusion.data.views import Views
@@ -21,11 +33,7 @@ from cuefusion.errors import DataError, listing
 
 Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 
-_TABLES = (".csv", ".tsv", ".tab")
-_MATRICES = (".npz", ".mat")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
-_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-_PARTS |= dict.fromkeys(("val", "valid", "validation"), "validation")
 
 
 def read_dataset(
@@ -48,8 +56,10 @@ def read_dataset(
         The fields of `Reading`, such as `label="diet"`.
     """
     reading = Reading(**options)
-    training, held_out = _parts(_as_paths(path))
-    dataset = _read(training, reading, None, class_folders=True)
+    training, held_out = split_parts(_as_paths(path))
+    if test and held_out:
+        warnings.warn(f"{listing(held_out)} is left out, since another test part is given.", stacklevel=2)
+    dataset = _grouped_by_id(_read(training, reading, None, class_folders=True))
     if held_out := _as_paths(test) if test else held_out:
         wanted = {name: [layout_of(view, None, view_title(name))] for name, view in dataset.data.views.items()}
         dataset = attrs.evolve(dataset, test=_read(held_out, reading, wanted, class_folders=True))
@@ -62,7 +72,8 @@ def read_dataset(
         part = _with_labels(part, training) if labelled else part
         return without_unreadable(part) if skip_unreadable else part
 
-    return attrs.evolve(usable(dataset), test=dataset.test and usable(dataset.test))
+    dataset = usable(dataset)
+    return attrs.evolve(dataset, test=dataset.test and _with_labels_like(usable(dataset.test), dataset.labels))
 
 
 def read_inputs(path: Paths, layouts: Mapping[Input, Layout], **options: Any) -> Dataset:
@@ -80,8 +91,7 @@ def read_inputs(path: Paths, layouts: Mapping[Input, Layout], **options: Any) ->
         kind = layout_of(view, None, "The input").kind
         views = dict.fromkeys((name for name, known in wanted.items() if known[0].kind == kind), view)
     if len(views) > len(dataset.data.views) or not views.keys() & wanted.keys():
-        kinds = listing(f"{name} ({known[0].kind})" for name, known in wanted.items())
-        raise DataError(f"Cannot match {listing(_as_paths(path), 3)} to what the model reads: {kinds}.")
+        raise _mismatch(_as_paths(path), wanted)
     if absent := [name for name in wanted if views.get(name) is None]:
         warnings.warn(f"The inputs lack these views, so the others must do: {listing(absent)}.", stacklevel=2)
     return attrs.evolve(
@@ -89,44 +99,39 @@ def read_inputs(path: Paths, layouts: Mapping[Input, Layout], **options: Any) ->
     )
 
 
+def _mismatch(paths: list[Path], wanted: Wanted) -> DataError:
+    kinds = listing(f"{name} ({known[0].kind})" for name, known in wanted.items())
+    return DataError(f"Cannot match {listing(paths, 3)} to what the model reads: {kinds}.")
+
+
 def _as_paths(given: Paths) -> list[Path]:
     return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
 
 
-def _parts(paths: list[Path]) -> tuple[list[Path], list[Path]]:
-    """What to train on and what to test on. Inner folds do the validating, so a validation part joins one of them."""
-    if len(paths) > 1 or not paths[0].is_dir():
-        return paths, []
-    folders, files = contents(paths[0])
-    files = [path for path in files if path.suffix.lower() in _TABLES + _MATRICES]
-    for entries in (files, folders):
-        parts = {_PARTS[entry.stem.lower()]: entry for entry in entries if entry.stem.lower() in _PARTS}
-        # Trains are a class in many data sets, but hardly beside a class named "test".
-        if "train" in parts and len(parts) > 1:
-            training = [parts["train"]]
-            if len(parts) == 3:
-                warnings.warn(f"{parts['validation']} is left out, since inner folds do its job.", stacklevel=3)
-            return training, [parts.get("test") or parts["validation"]]
-    return paths, []
-
-
 def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_folders: bool) -> Dataset:
-    paths = [found for path in paths for found in (_data_files(path, reading, wanted) if path.is_dir() else [path])]
+    folders = [path for path in paths if path.is_dir()]
+    model = None if class_folders else wanted
+    paths = [found for path in paths for found in (_data_files(path, reading, model) if path.is_dir() else [path])]
     if workbooks := [path for path in paths if path.suffix.lower() in _WORKBOOKS]:
         raise DataError(f"Save {listing(workbooks)} as CSV first.")
-    if any(path.suffix.lower() in _MATRICES for path in paths):
+    if any(path.suffix.lower() in MATRICES for path in paths):
         if len(paths) > 1:
             raise DataError(f"A NumPy or MATLAB file must be given alone, but here are {listing(paths)}.")
         return read_matrices(paths[0], reading)
     # Among pictures, a file of no known kind is one more picture that may or may not be readable.
     for_pictures = wanted is not None and any(known[0].kind != "table" for known in wanted.values())
-    tables = [p for p in paths if p.suffix.lower() in _TABLES or not (for_pictures or p.is_dir() or is_image(p))]
+    tables = [p for p in paths if p.suffix.lower() in TABLES or not (for_pictures or p.is_dir() or is_image(p))]
     if tables == paths:
         from cuefusion.data.joining import read_tables  # Importing pandas takes longer than predicting an image.
 
-        return read_tables(paths, reading, wanted)
+        dataset = read_tables(paths, reading, wanted)
+        for folder in folders if class_folders and "image" in dataset.roles else ():
+            check_listed(folder, _image_files(dataset), set(() if dataset.labels is None else dataset.labels))
+        return dataset
     if tables:
         raise DataError(f"Give either images or tables. To combine them, list the images in {tables[0]}.")
+    if wanted and not for_pictures:
+        raise _mismatch(paths, wanted)
     if class_folders and len(paths) == 1 and paths[0].is_dir() and any(map(holds_images, contents(paths[0])[0])):
         reading.check_found([], [], f"the folder {paths[0]}")
         return Dataset.of_images(*read_class_folders(paths[0]))
@@ -138,9 +143,9 @@ def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_fold
 def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[Path]:
     """The tables or array files that a folder stands for, or the folder itself if its images are the data."""
     folders, files = contents(folder)
-    tables = [path for path in files if path.suffix.lower() in _TABLES]
+    tables = [path for path in files if path.suffix.lower() in TABLES]
     if not holds_images(folder):
-        return tables or [path for path in files if path.suffix.lower() in _MATRICES] or [folder]
+        return tables or [path for path in files if path.suffix.lower() in MATRICES] or [folder]
     if not tables or (wanted is not None and all(known[0].kind != "table" for known in wanted.values())):
         return [folder]
     from cuefusion.data.tables import Table
@@ -153,6 +158,42 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
             warnings.warn(f"A table beside the images is left out. {error}", stacklevel=4)
     has_classes = wanted is None and sum(map(holds_images, folders)) > 1
     return tables if "image" in roles and ("label" in roles or not has_classes) else [folder]
+
+
+def _image_files(dataset: Dataset) -> list[Path]:
+    samples = (sample for view in dataset.data.views.values() if isinstance(view, list) for sample in view if sample)
+    return [path for one in samples for path in ((one.image, one.mask) if isinstance(one, Masked) else (one,))]
+
+
+def _grouped_by_id(dataset: Dataset) -> Dataset:
+    """Rows with one id are of one thing, so a fold that tested on some of them must not train on the others."""
+    groups = [key or f"row {row + 1}" for row, key in enumerate(dataset.ids)]
+    if dataset.groups is not None or not (repeated := [key for key, count in Counter(groups).items() if count > 1]):
+        return dataset
+    warnings.warn(
+        f"These ids repeat, so the rows of each are a group that no fold splits: {listing(repeated)}.", stacklevel=3
+    )
+    return attrs.evolve(dataset, groups=np.array(groups))
+
+
+def _with_labels_like(test: Dataset, training: Array | None) -> Dataset:
+    """The test part with the training part's type of label: a table's are text, and an array's may be numbers."""
+    if training is None or test.labels is None or (training.dtype.kind == "U") == (test.labels.dtype.kind == "U"):
+        return test
+
+    def meaning(label: Any) -> float | str:
+        try:
+            return float(label)
+        except ValueError:
+            return {"true": 1, "false": 0}.get(label.lower(), label)
+
+    classes = {meaning(label): label for label in np.unique(training)}
+    if unknown := [label for label in np.unique(test.labels) if meaning(label) not in classes]:
+        raise DataError(
+            f"One part's labels are text and the other's are numbers, and the test labels {listing(unknown)} match "
+            f"none of {listing(classes.values())}. Write them alike in both."
+        )
+    return attrs.evolve(test, labels=np.array([classes[meaning(label)] for label in test.labels]))
 
 
 def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:

@@ -1,7 +1,6 @@
 """Turns a path, a PIL image or an array into an `Image`, the same one whichever it was."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
@@ -15,6 +14,7 @@ from cuefusion.arrays import Array, blocks
 from cuefusion.data import jpeg
 from cuefusion.data.image import Image, Masked, check_size
 from cuefusion.data.ranges import (
+    FAMILIES,
     Ranges,
     ValueRange,
     family,
@@ -50,21 +50,22 @@ def read_image(sample: Any, max_side: int | None = None, ranges: Ranges | None =
 
 def settle_ranges(samples: Sequence[Any]) -> dict[str, ValueRange]:
     """One range for all the training images of each family of types. Unreadable ones are reported later."""
-    pictures = (sample.image if isinstance(sample, Masked) else sample for sample in samples)
-    in_doubt = [picture for picture in pictures if _may_be_deep(picture)]
-    extremes = defaultdict(list)
+    pictures = [sample.image if isinstance(sample, Masked) else sample for sample in samples]
+    in_doubt = [row for row, picture in enumerate(pictures) if picture is not None and _may_be_deep(picture)]
+    extremes: dict[str, dict[str, ValueRange]] = {name: {} for name in FAMILIES}
 
     def measure(block: slice) -> None:
-        for picture in in_doubt[block]:
+        for row in in_doubt[block]:
             with suppress(DataError):
-                if (values := _open_ranged(picture)) is not None and np.isfinite(values).all():
-                    extremes[family(values)].append((float(values.min()), float(values.max())))
+                if (values := _open_ranged(pictures[row])) is not None and np.isfinite(values).all():
+                    name = str(pictures[row]) if isinstance(pictures[row], str | PathLike) else f"row {row}"
+                    extremes[family(values)][name] = float(values.min()), float(values.max())
         advance(block.stop - block.start)
 
     if in_doubt:
         with progress.stage("Finding the value range", len(in_doubt)) as advance:
             parallel_map(measure, blocks(len(in_doubt), 32))
-    return {name: range_covering(extremes[name]) for name in sorted(extremes)}
+    return {name: range_covering(extremes[name]) for name in sorted(extremes) if extremes[name]}
 
 
 def _may_be_deep(picture: Any) -> bool:

@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 
 import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.data.columns import columns_matching, names_a_key
-from cuefusion.data.dataset import Reading, plain_name
+from cuefusion.data.dataset import Reading, Wanted, plain_name
 from cuefusion.data.layouts import Layout, TableLayout
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing, suggestion
@@ -76,6 +77,15 @@ def trained_block(tables: Sequence[Table], reading: Reading, view: str, layouts:
     return None
 
 
+def check_unused(tables: Sequence[Table], wanted: Wanted) -> None:
+    """Name the tables that gave no view. One that has a view's columns holds samples which would be lost."""
+    for table, (view, layouts) in product(tables, wanted.items()):
+        if (names := trained_names(layouts)) and len(_by_name(names, table)) == len(names):
+            raise DataError(f"Both {table.path} and another table have the columns of {view!r}. Give one at a time.")
+    if idle := [table.path for table in tables if not table.roles.keys() & {"label", "group"}]:
+        warnings.warn(f"These tables are in no view, and are left out: {listing(idle)}.", stacklevel=2)
+
+
 def trained_names(layouts: Sequence[Layout]) -> list[str]:
     named = (layout.names for layout in layouts if isinstance(layout, TableLayout) and layout.names)
     return list(dict.fromkeys(name for names in named for name in names))
@@ -121,20 +131,31 @@ def _features(table: Table, columns: list[int], reading: Reading, labels: Array 
     _report(table, named + counting, "look like ids or labels", "--keep")
     copies = []
     if labels is not None:
-        _, firsts, classes = np.unique(labels, return_index=True, return_inverse=True)
-        copies = [at for at in columns if at not in kept and _renames(values[at], firsts, classes)]
+        labelled = labels != ""
+        classes = np.unique(labels[labelled], return_inverse=True)[1]
+        copies = [at for at in columns if at not in kept and _renames(values[at][labelled], classes)]
         _report(table, copies, "repeat the labels", "--keep")
     return [column for column in columns if column not in counting + copies]
 
 
 def _counts_rows(values: Array) -> bool:
-    return len(values) >= 8 and values[0] % 1 == 0 and bool((np.diff(np.sort(values)) == 1).all())
+    """Whether whole numbers never repeat and mostly follow one another, in enough rows to rule chance out."""
+    if values[0] % 1 > 0:
+        return False
+    steps = np.diff(known := np.sort(values[~np.isnan(values)]))
+    return len(known) >= 8 and bool(steps.all() and 2 * (steps != 1).sum() <= len(known) - 6 and not (known % 1).any())
 
 
-def _renames(values: Array, firsts: Array, classes: Array) -> bool:
-    """Whether each class has one value, and no two have the same, in enough rows to rule chance out."""
-    constant = len(values) >= 2 * len(firsts) + 8 and bool((values == values[firsts][classes]).all())
-    return constant and len(set(values[firsts])) == len(firsts) > 1
+def _renames(values: Array, classes: Array) -> bool:
+    """Whether each class has one value, and no two have the same, in enough known rows to rule chance out."""
+    known = ~np.isnan(values)
+    values, classes = values[known], classes[known]
+    codes = np.full(classes.max(initial=0) + 1, np.nan)
+    codes[classes] = values
+    if (values != codes[classes]).any():
+        return False
+    codes = codes[~np.isnan(codes)]
+    return len(values) >= 2 * len(codes) + 8 and len(set(codes)) == len(codes) > 1
 
 
 def _report(table: Table, columns: Sequence[int], reason: str, remedy: str | None = None) -> None:

@@ -12,6 +12,8 @@ _DECODED = ".jpg .jpeg .jpe .jfif .png .apng .tif .tiff .bmp .dib .webp .gif .pg
 # These are listed as samples too, so that each is reported as unreadable and no class shrinks unnoticed.
 _NOT_DECODED = ".heic .heif .jxl .psd .svg .eps .ico .tga .pcx .exr .dcm .raw .dng .cr2 .cr3 .nef .arw .orf .raf .rw2"
 IMAGE_SUFFIXES = frozenset(f"{_DECODED} {_NOT_DECODED}".split())
+TABLES = (".csv", ".tsv", ".tab")
+MATRICES = (".npz", ".mat")
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 
 
@@ -58,6 +60,18 @@ def read_class_folders(root: Path) -> tuple[list[Path], list[str]]:
     # macOS stores an accent apart from its letter, which would make two classes of one name.
     labels = [unicodedata.normalize("NFC", folder.name) for folder, paths in images.items() for _ in paths]
     return [path for paths in images.values() for path in paths], labels
+
+
+def check_listed(folder: Path, listed: list[Path], classes: set[str]) -> None:
+    """Name the images of a folder that its table omits. Those in a class's folder may well have been meant."""
+    known = set(map(os.path.realpath, listed))
+    omitted = [path for path in _files_under(folder) if is_image(path) and os.path.realpath(path) not in known]
+    if labelled := [path for path in omitted if classes.intersection(path.relative_to(folder).parts[:-1])]:
+        raise DataError(
+            f"The table in {folder} omits images that are in a class's folder: {listing(labelled)}. Give the table "
+            "itself to use only those that it lists, or move it away to use them all."
+        )
+    _report(omitted, "images are not in the table")
 
 
 def _files_under(folder: Path, enclosing: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from cuefusion.arrays import Array
+from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
-from cuefusion.data.features import Block, trained_block, trained_names, training_blocks
+from cuefusion.data.features import Block, check_unused, trained_block, trained_names, training_blocks
+from cuefusion.data.headers import UNKNOWN
 from cuefusion.data.image import Masked
 from cuefusion.data.layouts import ListLayout
 from cuefusion.data.sources import ONLY_VIEW
@@ -23,7 +25,7 @@ from cuefusion.errors import DataError, listing
 
 
 def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) -> Dataset:
-    tables = [Table(path, reading) for path in paths]
+    tables = stack_batches([Table(path, reading) for path in paths], reading, wanted)
     if reading.id is None and (key := _unannounced_id(tables, wanted or {})):
         tables = [Table(path, attrs.evolve(reading, id=key)) for path in paths]
     names = [name for table in tables for name in table.names]
@@ -32,17 +34,26 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
     labels, groups = join.shared("label"), join.shared("group")
     pictured = [table for table in tables if "image" in table.roles]
     views: dict[str, Any] = {}
+    used: list[Table] = []
     if wanted is None:
+        for table in tables:
+            if "label" in table.roles and reading.label is None:
+                _check_guessed_label(table)
         views = {table.path.stem if len(pictured) > 1 else "image": join.images(table) for table in pictured}
         own_labels = {} if labels is None else {table: labels[join.rows[table]] for table in tables}
-        views |= {name: join.frame(block) for name, block in training_blocks(tables, reading, own_labels).items()}
+        blocks = training_blocks(tables, reading, own_labels)
+        views |= {name: join.frame(block) for name, block in blocks.items()}
+        # Without --view, each column that is left out has been named already.
+        used = [*pictured, *(block.table for block in blocks.values())] if reading.views else tables
         if len(views) == 1 and not reading.views and (pictured or len(tables) == 1):
             views = {ONLY_VIEW: views.popitem()[1]}
     for view, layouts in (wanted or {}).items():
         own = [table for table in pictured if len(pictured) == 1 or table.path.stem == view]
         images = join.images(own[0]) if own else None
+        used += own[:1]
         if any(layout.kind == "table" for layout in layouts):
             block = trained_block(tables, reading, view, layouts)
+            used += [block.table] if block else []
             # A model that was trained on a DataFrame may take its images from a column among the numbers.
             columns = [str(layout.column) for layout in layouts if isinstance(layout, ListLayout) and images]
             views[view] = block and join.frame(block).assign(**dict.fromkeys(columns, images))
@@ -54,7 +65,28 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
             numeric = any(layout.kind == "table" for layouts in wanted.values() for layout in layouts)
             needs = "the columns that the model was trained on" if numeric else "a column named image"
         raise DataError(f"{listing(paths)} needs {needs}, but has only {listing(map(repr, names))}.")
-    return Dataset(Views(views), join.ids, labels, groups)
+    check_unused([table for table in tables if table not in used], wanted or {})
+    roles = {role: table.names[at] for table in reversed(tables) for role, at in table.roles.items()}
+    return Dataset(Views(views), join.ids, labels, groups, roles=roles)
+
+
+def _check_guessed_label(table: Table) -> None:
+    """A column named y or target may be a measurement, and then every value would become a class."""
+    name, cells = table.names[table.roles["label"]], pd.Series(table.text("label"), dtype=str)
+    values = pd.to_numeric(cells[~cells.isin(UNKNOWN)].str.replace(",", "."), errors="coerce")
+    if values.isna().any():
+        return
+    count, others = (
+        values.nunique(),
+        [plain_name(n) for at, n in enumerate(table.names) if at not in table.roles.values()],
+    )
+    thin = count > len(values) / 3 and plain_name(name) not in ("label", "labels", "class")
+    coordinate = plain_name(name) == "y" and "x" in others and len(others) > 1
+    if coordinate or (count > 10 and (thin or (values % 1).any())):
+        raise DataError(
+            f"In {table.path}, {name!r} would be the label, but looks like a measurement, with {count} values in "
+            f"{len(values)} rows. Name the column of labels with --label, or make this one a feature with --keep."
+        )
 
 
 class _Join:
@@ -72,7 +104,7 @@ class _Join:
         count = len(tables[0].lines)
         self.rows = dict.fromkeys(tables, np.arange(count))
         images = next((table.text("image") for table in tables if "image" in table.roles), None)
-        self.ids = keys[tables[0]] or images or [str(row + 1) for row in range(count)]
+        self.ids = keys[tables[0]] or images or tables[0].row_names()
 
     def _on_ids(self, keys: dict[Table, list[str]]) -> None:
         if lacking := [table.path for table, ids in keys.items() if not ids]:
@@ -109,14 +141,10 @@ class _Join:
         return pd.DataFrame(matrix, columns=block.names, copy=False)
 
     def images(self, table: Table) -> list[Any]:
-        def located(typed: str) -> Path:
-            return table.path.parent / Path(typed.replace("\\", "/"))
-
         images: list[Any] = [None] * len(self.ids)
-        masks = table.text("mask") if "mask" in table.roles else [""] * len(table.lines)
-        for row, image, mask in zip(self.rows[table], table.text("image"), masks, strict=True):
-            if image:
-                images[row] = Masked(located(image), located(mask)) if mask else located(image)
+        masks = table.paths("mask") if "mask" in table.roles else [None] * len(table.lines)
+        for row, image, mask in zip(self.rows[table], table.paths("image"), masks, strict=True):
+            images[row] = Masked(image, mask) if image and mask else image
         return images
 
 

@@ -26,6 +26,8 @@ def decode_jpeg(content: bytes, max_side: int | None) -> tuple[Array, tuple[int,
     height, width, channels = _frame(content)
     check_size(height, width)
     factor = min(reduction(max(height, width), max_side), 8)
+    if height != width and -(-height // factor) == -(-width // factor):
+        factor = 1  # A square result would not show whether EXIF turned the picture.
     colors = cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR_RGB
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), colors | _REDUCED[factor])
     if pixels is None:

@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from numbers import Number
 from os import PathLike
 from typing import Any, TypeAlias
@@ -77,8 +76,11 @@ class ListLayout:
     def read(self, view: Any, name: str) -> tuple[Batch, Array]:
         if self.column is not None and hasattr(view, "columns"):
             view = _named_columns(view, [self.column], name).iloc[:, 0]
-        if self.kind == "images" and getattr(view, "ndim", None) == 2:
-            raise DataError(f"{name} should hold images, but is one 2-D array. Put a single image in a list.")
+        shape = getattr(view, "shape", ())
+        if self.kind == "images" and (len(shape) == 2 or shape[2:] in ((1,), (3,), (4,))):
+            raise DataError(
+                f"{name} should hold images, but has the shape of one, {shape}. Put a single image in a list."
+            )
         samples = list(view)
         return samples, np.array([not _is_missing(sample) for sample in samples], dtype=bool)
 
@@ -126,7 +128,9 @@ def learn_layout(
     if value_range is not None:
         return layout.with_range(value_range)
     samples, present = layout.read(view, name)
-    return attrs.evolve(layout, ranges=settle_ranges(list(compress(samples, present))))
+    return attrs.evolve(
+        layout, ranges=settle_ranges([one if here else None for one, here in zip(samples, present, strict=True)])
+    )
 
 
 def layout_of(view: Any, columns: Sequence[str | int] | None, name: str) -> Layout:
@@ -183,6 +187,8 @@ def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
         view = view.to_numpy(dtype=np.float64, na_value=np.nan)
     elif not sparse.issparse(view) and getattr(view, "ndim", None) != 2:
         rows = list(view)
+        if any(isinstance(row, PathLike | Masked) for row in rows):
+            raise DataError(f"{name} should hold numbers, but holds images.")
         blank = np.full(next((np.shape(row) for row in rows if not _is_missing(row)), width or 1), np.nan)
         rows = [blank if _is_missing(row) else row for row in rows]
         if len({np.shape(row) for row in rows}) > 1 or blank.ndim > 1:

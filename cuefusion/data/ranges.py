@@ -1,13 +1,13 @@
 """Which values are black and white in images of more than 8 bits, whose type alone does not say."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.errors import DataError
+from cuefusion.errors import DataError, listing
 
 ValueRange: TypeAlias = tuple[float, float]
 Ranges: TypeAlias = Mapping[str, ValueRange]
@@ -24,14 +24,30 @@ def family(values: Array) -> str:
     return "float" if values.dtype.kind == "f" else "integer"
 
 
-def range_covering(extremes: Iterable[ValueRange]) -> ValueRange:
+def range_covering(extremes: Mapping[str, ValueRange]) -> ValueRange:
     """The usual range, such as 0 to 1 or 0 to 4095, that these values fill a fair part of; failing that, their own."""
-    lows, highs = zip(*extremes, strict=True)
+    _check_one_scale(extremes)
+    lows, highs = zip(*extremes.values(), strict=True)
     low, high = min(lows), max(highs)
     if low < -_OVERSHOOT * high:
         return low, max(high, 0.0)
     usual = (white for white in _WHITES if white / 8 <= high <= white * (1 + _OVERSHOOT))
     return 0.0, float(next(usual, high or 1))
+
+
+def _check_one_scale(extremes: Mapping[str, ValueRange]) -> None:
+    """Refuse a few images so far beyond the others that a range which covered them would flatten the rest."""
+    reach = sorted((max(-low, high), name) for name, (low, high) in extremes.items())
+    for rest in range(max(3, len(reach) // 2), len(reach)):
+        # Dark and bright classes can be far apart, so the more images lie beyond a gap, the wider it must be.
+        gap = 10 if rest >= 0.75 * len(reach) else 100
+        if 0 < gap * reach[rest - 1][0] < reach[rest][0]:
+            beyond = listing("{} ({:g} to {:g})".format(name, *extremes[name]) for _, name in reach[rest:])
+            raise DataError(
+                f"The values of {rest} images stay within {reach[rest - 1][0]:g}, and would be flattened by those of "
+                f"{beyond}. Rescale these, or say what black and white are, with value_range= on Views or with "
+                "--value-range."
+            )
 
 
 def scaled(values: Array, ranges: Ranges, white: int | None) -> Array:

@@ -7,10 +7,10 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ import pandas as pd
 
 from cuefusion.arrays import Array
 from cuefusion.data.dataset import Reading
+from cuefusion.data.headers import UNKNOWN, find_header
 from cuefusion.errors import DataError
 
 _LINES_SAMPLED = 200
-_UNKNOWN = ["", *"NA na N/A n/a #N/A <NA> NaN nan NAN NULL null None ? - .".split()]  # noqa: SIM905
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 
 
 class Table:
@@ -34,15 +35,8 @@ class Table:
         self.path, self._reading = path, reading
         with self._explaining_failure(), path.open(encoding=reading.encoding, newline="") as file:
             self._delimiter, self._sample = _split(list(islice(file, _LINES_SAMPLED)))
-        extents = [_extent(row) for row in self._sample]
-        if sum(map(bool, extents)) < 2:
-            raise DataError(f"{path} needs a header and at least one row below it.")
-        # A title reaches less far across than the rows do.
-        usual = Counter(filter(None, reversed(extents))).most_common(1)[0][0]
-        self._header_row = next(row for row, extent in enumerate(extents) if extent >= usual)
-        header = [_tidy(cell) for cell in self._sample[self._header_row][: extents[self._header_row]]]
-        if _looks_like_data(header):
-            raise DataError(f"{path} needs a header that names its columns, but starts with {', '.join(header[:4])}.")
+        self._header_row, header = find_header(self._sample, path)
+        header = list(map(_tidy, header))
         with self._explaining_failure():
             self.roles = reading.roles(header)
         if not header[0] and 0 not in self.roles.values():
@@ -52,6 +46,13 @@ class Table:
     def text(self, role: str) -> list[str]:
         """The column with this role, as it was typed."""
         return self._cells[self.roles[role]].tolist()
+
+    def paths(self, role: str) -> list[Path | None]:
+        """The files that the column with this role names."""
+        return [self.path.parent / typed.replace("\\", "/") if typed else None for typed in self.text(role)]
+
+    def row_names(self) -> list[str]:
+        return [str(row + 1) for row in range(len(self.lines))]
 
     @property
     def lines(self) -> Array:
@@ -109,7 +110,7 @@ class Table:
             text = text.where(typed.map(lambda cell: isinstance(cell, str)), text.str.replace(".", ","))
             text = text.str.translate(str.maketrans(",.", ".,"))
         values = pd.to_numeric(text.str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
-        for row in np.flatnonzero(values.isna() & typed.notna() & ~text.isin(_UNKNOWN))[:1]:
+        for row in np.flatnonzero(values.isna() & typed.notna() & ~text.isin(UNKNOWN))[:1]:
             raise DataError(
                 f"{self._place(row, column)} is {typed.iloc[row]!r}, which is not a number with {self._decimal!r} as "
                 "its decimal mark. Correct it, give --decimal, or leave the column out with --ignore."
@@ -121,11 +122,33 @@ class Table:
 
     @cached_property
     def _decimal(self) -> str:
-        rows = self._sample[self._header_row + 1 :]
-        cells = (cell.strip() for row in rows for at, cell in enumerate(row) if at not in self.roles.values())
-        commas = filter(_DECIMAL_COMMA.fullmatch, cells)
-        sure = any(self._delimiter == ";" or not _THOUSANDS.fullmatch(cell) for cell in commas)
-        return self._reading.decimal or ("," if sure else ".")
+        if self._reading.decimal:
+            return self._reading.decimal
+        commas = filter(_DECIMAL_COMMA.fullmatch, self._feature_cells(self._sample))
+        if any(self._delimiter == ";" or not _THOUSANDS.fullmatch(cell) for cell in commas):
+            return ","
+        if self._delimiter == ";":
+            self._check_points()
+        return "."
+
+    def _check_points(self) -> None:
+        """Where semicolons delimit, a point often marks thousands. One number such as 0.5 shows that it does not."""
+        in_doubt = None
+        with self.path.open(encoding=self._reading.encoding, newline="") as file:
+            cells = self._feature_cells(csv.reader(file, delimiter=";", skipinitialspace=True))
+            for cell in filter(_DECIMAL_POINT.fullmatch, cells):
+                if not _THOUSANDS.fullmatch(cell.replace(".", ",")):
+                    return
+                in_doubt = in_doubt or cell
+        if in_doubt:
+            raise DataError(
+                f"the point in {in_doubt} could mark decimals or thousands. Give --decimal . or save the table "
+                "without thousands separators."
+            )
+
+    def _feature_cells(self, rows: Iterable[list[str]]) -> Iterator[str]:
+        typed, below = set(self.roles.values()), islice(rows, self._header_row + 1, None)
+        return (cell.strip() for row in below for at, cell in enumerate(row) if at not in typed)
 
     @cached_property
     def _cells(self) -> Any:
@@ -145,13 +168,24 @@ class Table:
                 skip_blank_lines=False,
                 converters=dict.fromkeys(typed, _tidy),
                 keep_default_na=False,
-                na_values={column: _UNKNOWN for column in columns if column not in typed},
+                na_values={column: UNKNOWN for column in columns if column not in typed},
             ).copy()  # This gathers the columns into blocks, which halves the time for a wide table.
+        self._check_quotes(cells)
         filled = cells.notna().to_numpy(copy=True)
         filled[:, typed] &= (cells[typed] != "").to_numpy(dtype=bool)
         for row, _ in np.argwhere(filled[:, len(self.names) :])[:1]:
             raise DataError(f"In {self.path}, line {row + self._header_row + 2} has more cells than the header.")
         return cells[filled.any(axis=1)]
+
+    def _check_quotes(self, cells: Any) -> None:
+        """Two stray quotation marks make one cell of all the rows between them."""
+        for (row, _), cell in np.ndenumerate(cells.select_dtypes(exclude=["number", "bool"]).to_numpy()):
+            lines = list(filter(None, cell.splitlines())) if isinstance(cell, str) else []
+            if len(lines) > 1 and cell.count(self._delimiter) >= max(len(lines) - 2, 1) * (len(self.names) - 1):
+                raise DataError(
+                    f"In {self.path}, a quotation mark on line {row + self._header_row + 2} makes one cell of "
+                    f"{len(lines)} lines that look like rows. Remove the mark, or the line breaks in the cell."
+                )
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -182,19 +216,8 @@ def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
     return max(splits.items(), key=lambda split: agreement(split[1]))
 
 
-def _extent(row: Sequence[str]) -> int:
-    return max((at for at, cell in enumerate(row, 1) if cell.strip()), default=0)
-
-
 def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
-
-
-def _looks_like_data(header: Sequence[str]) -> bool:
-    """Numbers can name columns, as positions or wavelengths do, but then they run one way. A label may follow."""
-    numbers = pd.to_numeric(pd.Series(header[:-1], dtype=str).str.replace(",", "."), errors="coerce")
-    steps = {np.sign(after - before) for before, after in pairwise(numbers)}
-    return bool(numbers.notna().all()) and steps not in (set(), {1}, {-1})
 
 
 def _made_unique(names: Sequence[str]) -> list[str]:

@@ -35,7 +35,7 @@ class Views:
             raise DataError(f"value_range is the values of black and of white, such as (0, 4095), not {value_range!r}.")
         self.value_range = value_range
         self.views = {str(name): view for name, view in views.items()}
-        self.groups = None if groups is None else np.asarray(list(groups))
+        self.groups = None if groups is None else _as_array(list(groups))
         counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
         if not counts:
             raise DataError("Views needs at least one view.")
@@ -66,13 +66,22 @@ class Views:
         return f"Views({len(self)} samples of {listing(self.views)})"
 
 
+def _as_array(values: list[Any]) -> Array:
+    """Among text, numpy would turn NaN into "nan"."""
+    return np.array(values, dtype=object if len({isinstance(value, str) for value in values}) > 1 else None)
+
+
 def _check_order(indexes: Mapping[str, Any]) -> None:
     """Rows go together by position. Reordering them here would be a guess at which order the labels are in."""
     for (first, one), (second, other) in combinations(indexes.items(), 2):
-        if not one.equals(other) and one.isin(other).all():
+        if one.equals(other):
+            continue
+        ours, theirs = np.split(one.to_flat_index().append(other.to_flat_index()).factorize()[0], 2)
+        if (moved := (ours != theirs) & np.isin(ours, theirs)).any():
             raise DataError(
-                f"The views {first!r} and {second!r} have the same index in different orders. Put them and the labels "
-                f"in one order, as with {second}.loc[{first}.index], or drop the indexes if they mean nothing."
+                f"The views {first!r} and {second!r} have the same ids in different rows: {listing(one[moved], 3)}. "
+                f"Put them and the labels in one order, as with {second}.reindex({first}.index), or drop the indexes "
+                "if they mean nothing."
             )
 
 

@@ -51,7 +51,9 @@ def test_class_folders_with_a_test_part(cli, tmp_path):
 
 
 def test_a_table_for_each_view(cli, tables, tmp_path):
-    assert "a: 5 columns, b: 5 columns" in cli("train", tables, "-o", tmp_path / "model").stderr
+    said = cli("train", tables, "-o", tmp_path / "model").stderr
+    assert "a: 5 columns, b: 5 columns" in said
+    assert "Taking the label from 'label', the id from 'id'." in said
     rows = rows_of(cli("predict", tmp_path / "model", tables / "b.csv", tables / "a.csv"))
     assert {row["input"]: row["label"] for row in rows} == {str(row): str(row % 3) for row in range(60)}
 
@@ -177,6 +179,8 @@ def test_the_data_is_not_overwritten(cli, tables, never_trained):
 def test_the_wrong_kind_of_input_is_named(cli, image_model, tables, photos, tmp_path):
     cli("train", tables, "-o", tmp_path / "model")
     assert "what the model reads: a (table), b (table)" in cli("predict", tmp_path / "model", photos).stderr
+    cli("train", tables / "a.csv", tables / "labels.csv", "--view", "X=a*", "-o", tmp_path / "model")
+    assert "what the model reads: X (table)" in cli("predict", tmp_path / "model", photos).stderr
     assert "a column named image" in cli("predict", image_model, tables / "a.csv").stderr
 
 

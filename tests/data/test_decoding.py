@@ -165,6 +165,22 @@ def test_the_range_of_float_images(low, high, expected):
     assert settle_ranges([np.full((2, 2), float(low)), np.full((2, 2), float(high))]) == {"float": expected}
 
 
+@pytest.mark.parametrize(("stray", "count"), [(255, 1), (255, 4), (-9999, 1)])
+def test_a_few_images_do_not_set_the_range_for_all(stray, count):
+    images = list(np.random.default_rng(0).random((8, 4, 4)))
+    for image in images[-count:]:
+        image[0, 0] = stray
+    with pytest.raises(DataError, match=rf"flattened by those of .*row 8 \(.*{stray}.*--value-range"):
+        settle_ranges([None, *images])
+
+
+def test_a_nearly_square_jpeg_keeps_its_turned_shape(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[ORIENTATION] = 6
+    path = saved(tmp_path, "a.jpg", cv2.resize(PICTURE, (1032, 1030)), exif=exif)
+    assert read_image(Masked(path, np.ones((1032, 1030), bool)), 64).original_shape == (1032, 1030)
+
+
 def test_the_range_is_settled_once_and_travels_with_the_model(tmp_path):
     rng = np.random.default_rng(0)
     labels = np.array(["dark", "bright"] * 10)

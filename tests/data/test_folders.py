@@ -69,7 +69,31 @@ def test_a_test_part_without_labels_is_left_out(tmp_path):
 def test_a_table_of_images_speaks_for_its_folder(tmp_path):
     touch(tmp_path, "images/1.png", "masks/1.png")
     (tmp_path / "labels.csv").write_text("image,label\nimages/1.png,cat\n")
-    assert labelled(read_dataset(tmp_path), tmp_path) == {"images/1.png": "cat"}
+    with pytest.warns(UserWarning, match="not in the table.*masks/1.png"):
+        assert labelled(read_dataset(tmp_path), tmp_path) == {"images/1.png": "cat"}
+
+
+def test_a_table_that_omits_images_of_its_classes_is_in_doubt(tmp_path):
+    touch(tmp_path, "cat/1.png", "cat/2.png", "dog/1.png")
+    (table := tmp_path / "labels.csv").write_text("image,label\ncat/1.png,cat\ndog/1.png,dog\n")
+    with pytest.raises(DataError, match=r"omits images.*cat/2.png\. Give the table"):
+        read_dataset(tmp_path)
+    assert len(read_dataset(table)) == 2
+
+
+@pytest.mark.parametrize("name", ["seg_{}", "{}_images", "{}2017", "{}ing Set"])
+def test_parts_may_have_longer_names(tmp_path, name):
+    train, test = name.format("train"), name.format("test")
+    dataset = read_dataset(touch(tmp_path, f"{train}/cat/1.png", f"{train}/dog/2.png", f"{test}/dog/3.png"))
+    assert (dataset.labels.tolist(), dataset.test.labels.tolist()) == (["cat", "dog"], ["dog"])
+
+
+def test_a_folder_beside_the_parts_is_named_and_refused_if_it_has_their_classes(tmp_path):
+    touch(tmp_path, "train/cat/1.png", "train/dog/2.png", "test/dog/3.png", "unsorted/4.png")
+    with pytest.warns(UserWarning, match="neither part.*unsorted"):
+        assert len(read_dataset(tmp_path)) == 2
+    with pytest.raises(DataError, match=r"extra could belong to either part.*--test"):
+        read_dataset(touch(tmp_path, "extra/cat/5.png"))
 
 
 @pytest.mark.parametrize("content", ["image,left,top\ncat/1.png,3,4\n", "", "1,5,2\n"])

@@ -45,6 +45,9 @@ def numbered(header, row):
         "Mice, spring 2020\n\n" + PLAIN,
         "Mice,,,\n,,,\n" + PLAIN,
         "sep=,\n" + PLAIN,
+        "Mice, spring, 2020\n" + PLAIN,
+        PLAIN.replace("id,", ""),
+        PLAIN.replace("id,", "").replace(",", "\t"),
     ],
 )
 def test_every_spelling_gives_the_same_values(write, text):
@@ -73,6 +76,15 @@ def test_another_encoding_must_be_named(write, encoding):
         (PLAIN.replace("label", "class").replace("weight", "y"), "could be any of 'class', 'y'"),
         (PLAIN.replace("weight", "label"), "could be any of 'label', 'label'"),
         ("5.1,3.5,4.4,setosa\n4.9,3.0,1.4,setosa\n", "needs a header"),
+        ("0.13,-0.13,a\n3.1,2.46,b\n1.3,0.95,a\n", "needs a header"),
+        ("0.13,-0.13,0.64\n3.1,2.46,3.36\n", "needs a header"),
+        ("5.1,3.5,1.4,0.2,0\n4.9,3.0,1.4,0.2,1\n", "needs a header"),
+        ("s0,0.13,-0.13,a\ns1,3.1,2.46,b\n", "needs a header"),
+        ("p,q,label\n0.1,0.2,0.3,a\n0.4,0.5,0.6,b\n", "needs a header"),
+        ('a,label,note\n1,x,"big\n2,y,ok\n3,x,5"\n4,y,ok\n', "quotation mark on line 2 makes one cell of 3 lines"),
+        ("a;label\n" + "907;x\n" * 300 + "1.086;y\n", r"1\.086 could mark decimals or thousands.*--decimal"),
+        ("x,y,z,activity\n0,0,1,a\n3,2,3,b\n", "'y' would be the label.*--label"),
+        (numbered("a,target", lambda n: f"{n % 3},{n / 7}"), "'target' would be the label.*20 values in 20 rows"),
         ("a,b\n1,2\n", "no labels"),
         ("a,label\n", "at least one row"),
         ("", "at least one row"),
@@ -81,6 +93,51 @@ def test_another_encoding_must_be_named(write, encoding):
 def test_what_is_in_doubt_is_refused_with_its_place(write, text, cause):
     with pytest.raises(DataError, match=cause):
         read_dataset(write(text))
+
+
+@pytest.mark.parametrize("header", ["0,1,2,0", "1,2,3,kind", "450,550,650,kind", "7,3,5,label"])
+def test_numbers_can_name_columns(write, header):
+    table = read_dataset(write(f"{header}\n0.5,4,6,x\n2,1,3,y\n"), label="-1").data["X"]
+    assert (list(table.columns), len(table)) == (header.split(",")[:3], 2)
+
+
+def test_wavelengths_can_name_columns_of_larger_counts(write):
+    text = "400,410,425,430,460,500,kind\n900,800,950,700,990,600,x\n500,700,600,800,400,900,y\n"
+    assert read_dataset(write(text), label="kind").data["X"].shape == (2, 6)
+
+
+def test_a_quoted_cell_may_have_several_lines(write):
+    assert len(read_dataset(write('a,label,note\n1,x,"big,\nand red"\n2,y,ok\n'), ignore=["note"])) == 2
+
+
+def test_a_point_among_semicolons_is_settled_by_another_number_or_an_option(write):
+    assert read_dataset(write("a;label\n1.086;x\n0.907;y\n")).data["X"]["a"].tolist() == [1.086, 0.907]
+    path = write("a;label\n907;x\n1.086;y\n")
+    assert read_dataset(path, decimal=".").data["X"]["a"].tolist() == [907, 1.086]
+    with pytest.raises(DataError, match="line 3"):
+        read_dataset(path, decimal=",")
+
+
+def test_a_coordinate_is_a_feature_once_the_label_is_named(write):
+    dataset = read_dataset(write("x,y,z,activity\n0,0,1,a\n3,2,3,b\n"), label="activity")
+    assert (list(dataset.data["X"].columns), dataset.roles) == (["x", "y", "z"], {"label": "activity"})
+    assert read_dataset(write("x,y\n0.5,0\n0.7,1\n")).labels.tolist() == ["0", "1"]
+
+
+def test_rows_with_one_id_are_a_group(write):
+    path = write("id,a,label\np,1,x\np,2,x\nq,3,y\n,4,y\n,5,y\n")
+    with pytest.warns(UserWarning, match=r"no fold splits: p\."):
+        assert read_dataset(path).groups.tolist() == ["p", "p", "q", "row 4", "row 5"]
+    assert read_dataset(path, ignore=["id"]).groups is None
+
+
+def test_test_labels_take_the_type_of_the_training_labels(write, tmp_path):
+    table, arrays = write("a,b,label\n1,2,1.0\n3,4,0.0\n"), tmp_path / "d.npz"
+    np.savez(arrays, X=np.eye(2), y=[0, 1])
+    assert read_dataset(table, test=arrays).test.labels.tolist() == ["0.0", "1.0"]
+    assert read_dataset(arrays, test=table).test.labels.tolist() == [1, 0]
+    with pytest.raises(DataError, match="test labels 0, 1 match none of x, y"):
+        read_dataset(write("a,b,label\n1,2,x\n3,4,y\n"), test=arrays)
 
 
 def test_labels_that_look_alike_stay_apart_but_are_named(write):
@@ -148,7 +205,15 @@ def test_tables_that_do_not_line_up_are_refused(write, first, second, cause):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("patient_id", lambda n: n * n), ("recordID", lambda n: n * n), ("nr", lambda n: n), ("code", lambda n: n % 2)],
+    [
+        ("patient_id", lambda n: n * n),
+        ("recordID", lambda n: n * n),
+        ("nr", lambda n: n),
+        ("nr", lambda n: n + 50 * (n > 6)),
+        ("nr", lambda n: n or ""),
+        ("code", lambda n: n % 2),
+        ("code", lambda n: n % 2 if n else ""),
+    ],
 )
 def test_ids_and_copies_of_the_label_are_no_features_unless_kept(write, name, value):
     path = write(numbered(f"{name},lipid,label", lambda n: f"{value(n)},{n / 7},{'xy'[n % 2]}"))
@@ -175,6 +240,51 @@ def test_new_columns_are_found_by_name_wherever_they_are(write):
         read_inputs(write("a,c\n1,2\n"), layouts)
     with pytest.warns(UserWarning, match="lack these views.*two"):
         assert read_inputs(write("a,b\n1,2\n"), layouts).data["two"] is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("id,a,b,label\np,1,2,x\nq,3,4,y\n", "id,b,a,label\nr,6,5,x\ns,8,7,y\n"),
+        ("a,b,label\n1,2,x\n3,4,x\n", "a,b,label\n5,6,y\n7,8,y\n"),
+    ],
+)
+def test_batches_with_their_own_ids_or_classes_are_stacked(write, first, second):
+    with pytest.warns(UserWarning, match="batches of one table"):
+        dataset = read_dataset([write(first, "b1.csv"), write(second, "b2.csv")])
+    assert dataset.data["X"].to_dict("list") == {"a": [1, 3, 5, 7], "b": [2, 4, 6, 8]}
+    assert dataset.labels.tolist() == [row[-1] for text in (first, second) for row in text.split()[1:]]
+
+
+@pytest.mark.parametrize("text", ["a,label\n1,x\n2,y\n", ",a,label\n0,1,x\n1,2,y\n"])
+def test_tables_that_could_be_batches_or_views_are_refused(write, text):
+    with pytest.raises(DataError, match=r"same features.*one table.*--id"):
+        read_dataset([write(text, "b1.csv"), write(text, "b2.csv")])
+
+
+def test_tables_with_the_same_columns_and_ids_are_views(write):
+    paths = [write("id,a,label\np,1,x\nq,2,y\n", "left.csv"), write("id,a\nq,4\np,3\n", "right.csv")]
+    views = read_dataset(paths).data.views
+    layouts = {Input(name): learn_layout(view, None, name) for name, view in views.items()}
+    for found in (views, read_inputs(paths, layouts).data.views):
+        assert {name: view["a"].tolist() for name, view in found.items()} == {"left": [1, 2], "right": [3, 4]}
+
+
+def test_no_new_table_goes_unused(write):
+    layouts = {Input("X"): learn_layout(read_dataset(write("a,b,label\n1,2,x\n3,4,y\n")).data["X"], None, "X")}
+    old, feb = write("a,b\n1,2\n", "X_old.csv"), write("b,a\n4,3\n6,5\n", "feb.csv")
+    new = read_inputs([old, feb], layouts)
+    assert (new.ids, new.data["X"]["a"].tolist()) == ([f"{old}:1", f"{feb}:1", f"{feb}:2"], [1, 3, 5])
+    with pytest.raises(DataError, match=r"wider\.csv and another table have the columns"):
+        read_inputs([old, write("a,b,c\n3,4,5\n", "wider.csv")], layouts)
+    with pytest.warns(UserWarning, match=r"in no view.*other\.csv"):
+        read_inputs([old, write("c\n5\n", "other.csv")], layouts)
+
+
+def test_parts_may_be_given_side_by_side(write):
+    train, test = write("a,label\n1,x\n2,y\n", "iris_train.csv"), write("a,label\n3,x\n", "iris_test.csv")
+    dataset = read_dataset([test, train])
+    assert (len(dataset), len(dataset.test)) == (2, 1)
 
 
 def test_the_test_part_gets_the_training_columns(write, tmp_path):

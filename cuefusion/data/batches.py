@@ -1,0 +1,103 @@
+"""Tables with the same columns, which may be batches of samples and not views of them."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.data.dataset import Reading, Wanted, plain_name
+from cuefusion.data.features import trained_names
+from cuefusion.data.tables import Table
+from cuefusion.errors import DataError, listing
+
+
+class Batches(Table):
+    """Tables read one below the other, with their columns in the order of the first."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self.path, self.names, self.roles = tables[0].path, tables[0].names, tables[0].roles
+        self._positions = {table: {name: at for at, name in enumerate(table.names)} for table in tables}
+
+    def text(self, role: str) -> list[str]:
+        return [cell for table in self._positions for cell in table.text(role)]
+
+    def paths(self, role: str) -> list[Path | None]:
+        return [path for table in self._positions for path in table.paths(role)]
+
+    def row_names(self) -> list[str]:
+        return [f"{table.path}:{row}" for table in self._positions for row in table.row_names()]
+
+    @property
+    def lines(self) -> Array:
+        return np.concatenate([table.lines for table in self._positions])
+
+    def is_text(self, column: int) -> bool:
+        return all(table.is_text(at) or table.is_empty(at) for table, at in self._own(column))
+
+    def is_empty(self, column: int) -> bool:
+        return all(table.is_empty(at) for table, at in self._own(column))
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        names = [self.names[column] for column in columns]
+        return np.vstack([table.numbers([own[name] for name in names]) for table, own in self._positions.items()])
+
+    def _own(self, column: int) -> list[tuple[Table, int]]:
+        return [(table, own[self.names[column]]) for table, own in self._positions.items()]
+
+
+def stack_batches(tables: list[Table], reading: Reading, wanted: Wanted | None) -> list[Table]:
+    """The tables, with the batches among them made into one. Those that could as well be views are refused."""
+    trained = [frozenset(trained_names(layouts)) for layouts in (wanted or {}).values()]
+    if len(tables) == 1 or len(set(trained)) < len(trained):
+        return tables  # A model whose views have the same columns tells their tables apart by name.
+    alike = defaultdict(list)
+    # One table speaks for all that have its header, since a column may be empty in some of them.
+    contents = {frozenset(table.names): _contents(table) for table in tables}
+    for table in tables:
+        alike[contents[frozenset(table.names)] or table].append(table)
+    stacked: list[Table] = []
+    for group in alike.values():
+        named = len(group) > 1 and all(_has_ids(table, reading) for table in group)
+        alone = len(alike) == 1
+        if len(group) == 1 or (named and not _disjoint(group, "id") and not (alone and wanted)):
+            stacked += group
+            continue
+        files = listing(table.path for table in group)
+        same = len({(frozenset(table.names), frozenset(table.roles)) for table in group}) == 1
+        if not same or not (named or (alone and (wanted or _disjoint(group, "label")))):
+            raise DataError(
+                f"{files} have the same features. If they are batches of samples, put them in one table. If they are "
+                "views of the same samples, give each an id column, or name it with --id."
+            )
+        if not wanted:
+            warnings.warn(f"{files} have the same columns, and are read as batches of one table.", stacklevel=2)
+        stacked.append(Batches(group))
+    return stacked
+
+
+def _contents(table: Table) -> frozenset[str]:
+    """The names of the columns that could be features or images."""
+    others = {at for role, at in table.roles.items() if role != "image"}
+    columns = (at for at in range(len(table.names)) if at not in others and not table.is_empty(at))
+    return frozenset(
+        plain_name(table.names[at]) for at in columns if at == table.roles.get("image") or not table.is_text(at)
+    )
+
+
+def _has_ids(table: Table, reading: Reading) -> bool:
+    """The row numbers that pandas and R write start afresh in every file, and so identify nothing."""
+    if "id" not in table.roles:
+        return False
+    ids = table.text("id")
+    numbered = any(ids == [str(start + row) for row in range(len(ids))] for start in (0, 1))
+    return bool(reading.id or table.names[table.roles["id"]]) or not numbered
+
+
+def _disjoint(tables: Sequence[Table], role: str) -> bool:
+    if not all(role in table.roles for table in tables):
+        return False
+    values = [set(table.text(role)) for table in tables]
+    return sum(map(len, values)) == len(set().union(*values))
