@@ -22,7 +22,7 @@ Wanted: TypeAlias = Mapping[str, Sequence[Layout]]
 _USUAL_NAMES = {
     "label": ("label", "labels", "class", "target", "category", "y", "gt", "gnd", "truth", "truelabel"),
     "id": ("id", "ids", "sampleid", "sample"),
-    "group": ("group", "groups"),
+    "group": ("group", "groups", "subject", "subjectid", "patient", "patientid", "participant", "participantid"),
     "image": ("image", "imagepath", "path", "filepath", "filename", "file"),
     "mask": ("mask", "maskpath"),
 }

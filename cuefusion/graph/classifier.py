@@ -11,8 +11,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from cuefusion.arrays import Array
-from cuefusion.components.integrator import Integrator
-from cuefusion.data.layouts import TableLayout
 from cuefusion.data.sources import as_views
 from cuefusion.graph.abstention import abstains
 from cuefusion.graph.estimator import GraphEstimator
@@ -111,13 +109,5 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             return self.model_.predict(X, keep)
 
     def _adopt(self, model: Model) -> Self:
-        self.model_ = model
-        self.classes_ = model.classes
-        self.integrator_: Integrator = model.integrator
-        self.weights_ = model.weights
-        self.n_landmarks_ = model.n_landmarks
-        tables = {input.view: layout for input, layout in model.layouts.items() if isinstance(layout, TableLayout)}
-        self.__dict__.pop("n_features_in_", None)
-        if len(tables) == 1:
-            self.n_features_in_ = tables.popitem()[1].width
-        return self
+        self.classes_, self.n_landmarks_ = model.classes, model.n_landmarks
+        return super()._adopt(model)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from numbers import Real
 from os import PathLike
 from typing import Any, Self
@@ -15,15 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from cuefusion.arrays import Array
 from cuefusion.components.component import name_of, resolve, settings
 from cuefusion.components.learner import BaseLearner
-from cuefusion.data.layouts import TableLayout
 from cuefusion.data.sources import as_views
 from cuefusion.data.views import Views
-from cuefusion.errors import DataError, GraphError, listing
+from cuefusion.errors import DataError, GraphError
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Branch, Fusion
 from cuefusion.graph.checks import fitting
 from cuefusion.graph.detection import Detection
 from cuefusion.graph.estimator import GraphEstimator
-from cuefusion.graph.problem import Problem, connect, numbered_groups
+from cuefusion.graph.problem import Problem, connect, having_a_cue, numbered_groups
 from cuefusion.graph.recipes import read_recipe
 
 _DEFAULT_LEARNER = "cuefusion:one-class-svm"
@@ -103,22 +101,14 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
         return _for_one_class(graph)
 
     def _adopt(self, model: Detection) -> Self:
-        self.model_ = model
         self.offset_ = model.threshold
-        self.integrator_ = model.integrator
-        self.weights_ = model.weights
-        tables = {input.view: layout for input, layout in model.layouts.items() if isinstance(layout, TableLayout)}
-        self.__dict__.pop("n_features_in_", None)
-        if len(tables) == 1:
-            self.n_features_in_ = tables.popitem()[1].width
-        return self
+        return super()._adopt(model)
 
 
 def _pose(graph: Fusion, views: Views, groups: Any) -> Problem:
     graph, layouts, samples = connect(graph, views)
     groups = numbered_groups(views.groups if groups is None else groups, len(views))
-    if not (usable := graph.present(samples)).all():
-        warnings.warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.", stacklevel=3)
+    usable = having_a_cue(graph, samples)
     if len(np.unique(groups[usable])) < 2:
         raise DataError("There is no more than one sample or one group, so none can be held out to set the threshold.")
     labels = np.zeros(usable.sum(), dtype=np.intp)

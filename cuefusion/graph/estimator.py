@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cuefusion.components.component import resolve
+from cuefusion.data.layouts import TableLayout
 from cuefusion.data.views import Views
 from cuefusion.errors import GraphError, suggestion
 from cuefusion.execution import executing
@@ -104,6 +105,15 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
                 self.integrator = value
             else:
                 self.branches = {**(self.branches or {}), name: value}
+        return self
+
+    def _adopt(self, model: Any) -> Self:
+        """Become fitted."""
+        self.model_, self.integrator_, self.weights_ = model, model.integrator, model.weights
+        tables = {input.view: layout for input, layout in model.layouts.items() if isinstance(layout, TableLayout)}
+        self.__dict__.pop("n_features_in_", None)
+        if len(tables) == 1:
+            self.n_features_in_ = tables.popitem()[1].width
         return self
 
     def _working(self) -> AbstractContextManager[None]:

@@ -43,8 +43,7 @@ class Problem:
         graph, layouts, samples = connect(graph, views)
         labels = checked_labels(labels, len(views))
         groups = numbered_groups(views.groups if groups is None else groups, len(views))
-        if not (usable := graph.present(samples)).all():
-            warnings.warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.", stacklevel=3)
+        usable = having_a_cue(graph, samples)
         classes, numbered = np.unique(labels[usable], return_inverse=True)
         if len(classes) < 2:
             raise DataError(
@@ -101,6 +100,12 @@ def connect(graph: Fusion, views: Views) -> tuple[Fusion, dict[Input, Layout], S
     samples = Samples(Store(sources), np.arange(len(views)))
     check_missing(graph, samples)
     return graph, layouts, samples
+
+
+def having_a_cue(graph: Fusion, samples: Samples) -> Array:
+    if not (usable := graph.present(samples)).all():
+        warnings.warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.", stacklevel=4)
+    return usable
 
 
 def _suited(branch: Branch, source: Source) -> Branch:

@@ -131,6 +131,12 @@ def test_rows_with_one_id_are_a_group(write):
     assert read_dataset(path, ignore=["id"]).groups is None
 
 
+def test_a_column_of_subjects_is_the_group_unless_it_is_the_label(write):
+    path = write("Patient ID,a,label\np,1,x\np,2,x\nq,3,y\n")
+    assert read_dataset(path).groups.tolist() == ["p", "p", "q"]
+    assert read_dataset(path, label="Patient ID").groups is None
+
+
 def test_test_labels_take_the_type_of_the_training_labels(write, tmp_path):
     table, arrays = write("a,b,label\n1,2,1.0\n3,4,0.0\n"), tmp_path / "d.npz"
     np.savez(arrays, X=np.eye(2), y=[0, 1])
@@ -206,7 +212,7 @@ def test_tables_that_do_not_line_up_are_refused(write, first, second, cause):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("patient_id", lambda n: n * n),
+        ("scan_id", lambda n: n * n),
         ("recordID", lambda n: n * n),
         ("nr", lambda n: n),
         ("nr", lambda n: n + 50 * (n > 6)),

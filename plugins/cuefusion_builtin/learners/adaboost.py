@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.api import Array, BaseLearner, Batch, Task, compiled, dense, learned, parallel_map
+from cuefusion_builtin.learners.one_vs_rest import completed, machine_classes
 from cuefusion_builtin.validators import optional, whole
 
 _BINS = 32
@@ -45,7 +46,7 @@ class AdaBoost(BaseLearner):
 
     def fit(self, data: Batch, task: Task) -> Self:
         binned = _Binned.of(data, task.seed)
-        runs = parallel_map(lambda label: self._boost(binned, task, label, task.weights), _machines(task))
+        runs = parallel_map(lambda label: self._boost(binned, task, label, task.weights), machine_classes(task))
         features, cuts, answers, _ = map(np.array, zip(*runs, strict=True))
         used, positions = np.unique(features, return_inverse=True)
         return attrs.evolve(
@@ -79,10 +80,8 @@ class AdaBoost(BaseLearner):
                 margins[test, label] = self._boost(binned, task, label, weights)[3][test]
 
         splits = task.splits()
-        parallel_map(hold_out, [(label, *split) for label in _machines(task) for split in splits])
-        if task.n_classes == 2:
-            margins[:, 0] = -margins[:, 1]
-        return margins
+        parallel_map(hold_out, [(label, *split) for label in machine_classes(task) for split in splits])
+        return completed(margins)
 
     def _boost(self, binned: "_Binned", task: Task, label: int, weights: Array) -> tuple[Array, Array, Array, Array]:
         count = len(binned.columns)
@@ -113,10 +112,6 @@ class _Binned:
             columns, values = columns[varies], values[varies]
         edges = _edges(np.sort(values[:, rows], axis=1))
         return cls(columns, edges, _bins(values, edges))
-
-
-def _machines(task: Task) -> range:
-    return range(1 if task.n_classes == 2 else 0, task.n_classes)
 
 
 def _by_column(data: Batch, columns: Array) -> Array:

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import Array, BaseLearner, Task, blocks, learned, parallel_map
+from cuefusion_builtin.learners.one_vs_rest import completed, machine_classes
 from cuefusion_builtin.learners.smo import Solution, Solver
 from cuefusion_builtin.learners.squared_hinge import SquaredHingeSolver
 from cuefusion_builtin.validators import as_tuple, positive
@@ -48,7 +49,7 @@ class SVM(BaseLearner):
 
     def fit(self, data: Array, task: Task) -> Self:
         solver, costs = Solver(data, self.tolerance), self.C[0] * task.weights
-        solutions = parallel_map(lambda label: _solve(solver, task.labels == label, costs), _machines(task))
+        solutions = parallel_map(lambda label: _solve(solver, task.labels == label, costs), machine_classes(task))
         coefficients = np.column_stack([solution.coefficients for solution in solutions])
         support = np.flatnonzero(coefficients.any(axis=1))
         biases = np.array([solution.bias for solution in solutions])
@@ -70,13 +71,18 @@ class SVM(BaseLearner):
 
         parallel_map(
             hold_out,
-            [(label, test) for label in _machines(task) for test, counts in splits if 0 < counts[label] < counts.sum()],
+            [
+                (label, test)
+                for label in machine_classes(task)
+                for test, counts in splits
+                if 0 < counts[label] < counts.sum()
+            ],
         )
-        return _completed(margins)
+        return completed(margins)
 
     def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[Self, Array]:
         solver = SquaredHingeSolver(data, among_landmarks, self.C[0] * task.weights, self.tolerance)
-        tests, machines = [test for _, test in task.splits()], _machines(task)
+        tests, machines = [test for _, test in task.splits()], machine_classes(task)
         margins, solutions = np.full((len(task), task.n_classes), np.nan), []
         for some in blocks(len(machines), _CLASSES_AT_ONCE):
             # For each class, a machine without each fold, and last the one on all samples.
@@ -94,17 +100,7 @@ class SVM(BaseLearner):
         fitted = attrs.evolve(
             self, support_=np.arange(data.shape[1]), coefficients_=solution[:-1], biases_=solution[-1]
         )
-        return fitted, _completed(margins)
-
-
-def _completed(margins: Array) -> Array:
-    if margins.shape[1] == 2:
-        margins[:, 0] = -margins[:, 1]
-    return margins
-
-
-def _machines(task: Task) -> Array:
-    return np.arange(1 if task.n_classes == 2 else 0, task.n_classes)
+        return fitted, completed(margins)
 
 
 def _solve(solver: Solver, positive: Array, costs: Array) -> Solution:
