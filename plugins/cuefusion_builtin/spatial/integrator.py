@@ -87,7 +87,7 @@ class BayesianSpatial(SearchSettings, Integrator):
     def examples(cls) -> list[Example]:
         learner = PartModel(parts=2, side=32)
         branches = {"grey": Branch(GreyMap(), learner=learner), "edges": Branch(EdgeMap(), learner=learner)}
-        return [Example(cls(background=None, scales=(1, 1), appearance_weight=0.3), branches=branches)]
+        return [Example(cls(background=None, scales=(1, 1), mirror=False, appearance_weight=0.3), branches=branches)]
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
         if others := [repr(name) for name, branch in branches.items() if not isinstance(branch.learner, PartModel)]:

@@ -54,7 +54,7 @@ class PartModel(SearchSettings, BaseLearner):
 
     @classmethod
     def examples(cls) -> list[Example]:
-        quick = cls(parts=2, side=32, background=None, scales=(1, 1), appearance_weight=0.3)
+        quick = cls(parts=2, side=32, background=None, scales=(1, 1), mirror=False, appearance_weight=0.3)
         return [Example(quick, branches={"grey": Branch(GreyMap(), learner=quick)})]
 
     def cues(self, cue: Cue) -> tuple[Cue, ...]:
