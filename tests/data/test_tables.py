@@ -134,7 +134,7 @@ def test_rows_with_one_id_are_a_group(write):
 def test_a_column_of_subjects_is_the_group_unless_it_is_the_label(write):
     path = write("Patient ID,a,label\np,1,x\np,2,x\nq,3,y\n")
     assert read_dataset(path).groups.tolist() == ["p", "p", "q"]
-    assert read_dataset(path, label="Patient ID").groups is None
+    assert read_dataset(path, label="Patient ID", ignore=["label"]).groups is None
 
 
 def test_test_labels_take_the_type_of_the_training_labels(write, tmp_path):
