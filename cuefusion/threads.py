@@ -3,6 +3,7 @@
 import contextvars
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -49,7 +50,10 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
     pool = _pool(_thread_count.get() or _cores())
     try:
-        helpers = [pool.submit(contextvars.copy_context().run, work) for _ in range(count - bool(enclosing))]
+        # A cancelled helper stays queued while the pool is busy, and must not keep this call's data alive.
+        helpers = [
+            pool.submit(contextvars.copy_context().run, weakref.proxy(work)) for _ in range(count - bool(enclosing))
+        ]
         if enclosing:
             contextvars.copy_context().run(work)
             helpers = [helper for helper in helpers if not helper.cancel()]

@@ -1,5 +1,7 @@
 import threading
+import weakref
 
+import numpy as np
 import pytest
 
 from cuefusion.threads import parallel_map, using_threads
@@ -29,3 +31,19 @@ def test_a_failure_is_raised_and_stops_the_rest():
     with using_threads(2), pytest.raises(ZeroDivisionError):
         parallel_map(work, range(5000))
     assert len(started) < 5000
+
+
+def test_a_busy_pool_keeps_no_data_of_finished_maps():
+    def inner_data_is_freed(_):
+        data = np.zeros(2)
+        watched = weakref.ref(data)
+        barrier.wait()
+        parallel_map(data.item, range(2))
+        del data
+        freed = watched() is None
+        barrier.wait()
+        return freed
+
+    barrier = threading.Barrier(2, timeout=30)
+    with using_threads(2):
+        assert parallel_map(inner_data_is_freed, range(2)) == [True, True]

@@ -63,6 +63,10 @@ class Cue(Component):
         """This cue, set to give no negative values if its settings leave that open. Some kernels need it."""
         return self
 
+    def for_one_class(self) -> Self:
+        """This cue, set to keep whatever tells a sample from the training samples, such as sheer size."""
+        return self
+
     def depends_on(self) -> str:
         """Names whatever else its features depend on, such as a digest of weights on disk, for the feature cache."""
         return ""

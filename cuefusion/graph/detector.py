@@ -12,12 +12,12 @@ from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from cuefusion.arrays import Array
-from cuefusion.components.component import name_of, resolve, settings
+from cuefusion.components.component import fingerprint, resolve, settings
 from cuefusion.components.learner import BaseLearner
 from cuefusion.data.sources import as_views
 from cuefusion.data.views import Views
 from cuefusion.errors import DataError, GraphError
-from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Branch, Fusion
+from cuefusion.graph.branch import DEFAULT_INTEGRATOR, DEFAULT_LEARNER, Branch, Fusion
 from cuefusion.graph.checks import fitting
 from cuefusion.graph.detection import Detection
 from cuefusion.graph.estimator import GraphEstimator
@@ -34,7 +34,7 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
     Parameters
     ----------
     branches : dict of Branch, optional
-        As for `FusionClassifier`. A learner that needs two classes is replaced by `one-class-svm`.
+        As for `FusionClassifier`. The default learner, `svm`, stands for `one-class-svm`.
     integrator : Integrator or registered name, optional
         `das` sums the margins of a machine for each cue. `kernel-sum` trains one machine on the sum of their kernels.
     false_alarm_rate : float
@@ -92,12 +92,13 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
 
     def _graph(self, views: Views) -> Fusion:
         graph = self.as_fusion(views)
-        if self.integrator is not None and not graph.integrator.handles_one_class:
-            fits = fitting("integrator", lambda cls: cls.handles_one_class)
-            raise GraphError(f"The integrator {name_of(graph.integrator)} needs two classes or more. {fits}")
+        _refuse_what_needs_classes(graph)
         for path, branch in graph.leaves():
             if branch.cue.reads_labels:
-                raise GraphError(f"The branch {'.'.join(path)!r} has the cue {branch.cue}, which needs labels.")
+                raise GraphError(
+                    f"The branch {'.'.join(path)!r} has the cue {branch.cue}, which needs labels. "
+                    "For a transformer that does not, give TransformerCue(transformer, supervised=False)."
+                )
         return _for_one_class(graph)
 
     def _adopt(self, model: Detection) -> Self:
@@ -107,12 +108,25 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
 
 def _pose(graph: Fusion, views: Views, groups: Any) -> Problem:
     graph, layouts, samples = connect(graph, views)
+    graph = graph.with_leaves(lambda branch: attrs.evolve(branch, cue=branch.cue.for_one_class()))
     groups = numbered_groups(views.groups if groups is None else groups, len(views))
     usable = having_a_cue(graph, samples)
     if len(np.unique(groups[usable])) < 2:
         raise DataError("There is no more than one sample or one group, so none can be held out to set the threshold.")
     labels = np.zeros(usable.sum(), dtype=np.intp)
     return Problem(graph, layouts, samples.take(usable), np.array(["good"]), labels, groups[usable])
+
+
+def _refuse_what_needs_classes(node: Branch | Fusion) -> None:
+    """The default learner is let through, since nobody need have asked for it."""
+    parts = [node.learner] if isinstance(node, Branch) else [node.integrator, *settings(node.integrator).values()]
+    default = fingerprint(resolve("learner", DEFAULT_LEARNER))
+    for part in parts:
+        if not getattr(part, "handles_one_class", True) and fingerprint(part) != default:
+            fits = fitting(part.kind, lambda cls: cls.handles_one_class)
+            raise GraphError(f"The {part.kind} {part} needs two classes or more. {fits}")
+    for child in node.branches.values() if isinstance(node, Fusion) else ():
+        _refuse_what_needs_classes(child)
 
 
 def _for_one_class(graph: Fusion) -> Fusion:

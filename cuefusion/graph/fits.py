@@ -43,7 +43,7 @@ class Once:
 
 
 class Fits:
-    """A fit that reads no labels is done once, on the whole set. One that does is redone for each task."""
+    """A fit that the folds can share is done once, on the whole set. Others are redone for each task."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -51,6 +51,15 @@ class Fits:
         if task.landmarks is not None:
             for features in task.landmarks.cues:
                 self._remember(features)
+
+    def is_shared(self, cue: Cue) -> bool:
+        """Whether one fit of the cue serves every fold.
+
+        A fit sees its own samples differently from new ones, which would misplace the threshold of one class. Cues
+        that are encoded in passing are shared even then, since each fold would extract everything again.
+        """
+        is_cheap_to_refit = type(cue).fit is not Cue.fit and cue.fit_size is None
+        return not (cue.reads_labels or (self.task.n_classes == 1 and is_cheap_to_refit))
 
     def first_needs(self, node: Branch | Fusion) -> list[Features]:
         """The features to extract before training. Cues that are encoded in passing are fitted to get them."""
@@ -103,7 +112,7 @@ class Fits:
         return self._once((features.input, fingerprint(features.cue), usable.key), lambda: features)
 
     def _usable(self, input: Input, cue: Cue, task: Task) -> Task:
-        task = task if cue.reads_labels else self.task
+        task = self.task if self.is_shared(cue) else task
         return task.take(task.samples.present(input))
 
 

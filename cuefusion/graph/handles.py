@@ -115,13 +115,13 @@ class _Setting:
             parts = tuple(self.fits.features(self.branch.input, cue, task) for cue in cues)
             return parts[0] if len(parts) == 1 else Bundle(parts)
 
-        return Evidence(fit, shared=not any(cue.reads_labels for cue in cues))
+        return Evidence(fit, shared=all(map(self.fits.is_shared, cues)))
 
     def distances(self) -> Evidence[PairwiseProbe]:
-        return Evidence(partial(self._comparisons, None), shared=not self.branch.cue.reads_labels)
+        return Evidence(partial(self._comparisons, None), shared=self.fits.is_shared(self.branch.cue))
 
     def widths(self) -> list[Evidence[PairwiseProbe]]:
-        shared = not self.branch.cue.reads_labels and self.branch.effective_kernel.definite
+        shared = self.fits.is_shared(self.branch.cue) and self.branch.effective_kernel.definite
         _, kernels = self.reference(self.fits.task)
         return [Evidence(partial(self._comparisons, width), shared) for width in range(len(kernels))]
 
@@ -209,6 +209,6 @@ class BranchHandle(Handle):
         """The search's result without its matrices, and the references that the client need not compute again."""
         setting, trial = self._search()
         machine = trial.finish(self._fits.task).predictor
-        shared = self.node.learner.reads != "features" and not setting.branch.cue.reads_labels
+        shared = self.node.learner.reads != "features" and self._fits.is_shared(setting.branch.cue)
         references = [setting.reference(self._fits.task)] if shared else []
         return self._settings.index(setting), attrs.evolve(trial, evidence=None, machine=machine), references  # type: ignore[arg-type]

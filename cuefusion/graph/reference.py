@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -77,8 +78,10 @@ class Reference:
                 compared[columns, rows] = compared[rows, columns].T
 
         with blaming(self.kernel):
-            tiles = [(rows, tile) for tile in self._tiles() for rows in blocks(len(compared), _TILE)]
-            parallel_map(fill, [(rows, tile) for rows, tile in tiles if not symmetric or rows.start <= tile[0].start])
+            pairs = product(blocks(len(compared), _TILE), self._tiles())
+            tiles = [(rows, tile) for rows, tile in pairs if not symmetric or rows.start <= tile[0].start]
+            # For a sample or two, waking the threads takes longer than the work.
+            list((map if len(compared) <= 2 else parallel_map)(fill, tiles))
         return compared
 
     def _tiles(self) -> list[tuple[slice, Any]]:

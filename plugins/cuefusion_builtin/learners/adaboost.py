@@ -8,7 +8,7 @@ from scipy import sparse
 
 from cuefusion.api import Array, BaseLearner, Batch, Task, compiled, dense, learned, parallel_map
 from cuefusion_builtin.learners.one_vs_rest import completed, machine_classes
-from cuefusion_builtin.validators import optional, whole
+from cuefusion_builtin.validators import one_of, whole
 
 _BINS = 32
 _MOST_SPARSE_COLUMNS = 2048
@@ -29,12 +29,14 @@ class AdaBoost(BaseLearner):
     ----------
     rounds : int
         The number of stumps for each class.
-    max_features : int, optional
-        Each round looks at this many features, drawn at random. None is all of them.
+    max_features : int or "auto", optional
+        Each round looks at this many features, drawn at random. "auto" is one in 64, and at least 16. None is all.
     """
 
     rounds: int = attrs.field(default=400, validator=whole(1))
-    max_features: int | None = attrs.field(default=16, validator=optional(whole(1)))
+    max_features: int | str | None = attrs.field(
+        default="auto", validator=attrs.validators.or_(one_of("auto", None), whole(1))
+    )
 
     columns_: Array = learned()
     """The features that some stump reads, ascending."""
@@ -85,7 +87,8 @@ class AdaBoost(BaseLearner):
 
     def _boost(self, binned: "_Binned", task: Task, label: int, weights: Array) -> tuple[Array, Array, Array, Array]:
         count = len(binned.columns)
-        tried = min(self.max_features or count, count)
+        wanted = max(16, count // 64) if isinstance(self.max_features, str) else self.max_features
+        tried = min(wanted or count, count)
         # Shuffles laid end to end offer every feature equally often.
         shuffles = np.tile(np.arange(count), (-(-self.rounds * tried // count), 1))
         offers = np.random.default_rng([task.seed, label]).permuted(shuffles, axis=1).ravel()[: self.rounds * tried]

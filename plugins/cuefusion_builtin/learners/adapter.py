@@ -6,6 +6,8 @@ import attrs
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from cuefusion.api import Array, BaseLearner, Batch, GraphError, Reads, Task, learned
@@ -19,9 +21,10 @@ class SklearnLearner(BaseLearner):
     """A scikit-learn classifier. Giving one as a branch's learner wraps it in this (Nilsback and Caputo, section 2.3).
 
     Margins are its `decision_function`, or else the logarithm of its `predict_proba`, or else 1 for the predicted
-    class. A one-against-one machine such as `SVC` is trained for each class against the rest, since its own scores
-    are counts of votes. With kernel="precomputed" it reads the branch's kernel, and with metric="precomputed" the
-    distances. A model that has one can be pickled, but not saved.
+    class. A one-against-one machine (`SVC`, or what a `OneVsOneClassifier` wraps) is trained for each class against
+    the rest, since its own scores are counts of votes. Class weights go to the last step of a `Pipeline`. With
+    kernel="precomputed" it reads the branch's kernel, and with metric="precomputed" the distances. A model that has
+    one can be pickled, but not saved.
 
     Parameters
     ----------
@@ -45,18 +48,52 @@ class SklearnLearner(BaseLearner):
 
     def fit(self, data: Batch, task: Task) -> Self:
         estimator = LogisticRegression(max_iter=1000) if self.estimator is None else clone(self.estimator)
+        path, last = _last_step(estimator)
+        if in_pairs := isinstance(last, OneVsOneClassifier):
+            last = last.estimator
+            estimator = estimator.set_params(**{path.removesuffix("__"): last}) if path else last
+            path, last = _last_step(estimator)
         parameters = estimator.get_params()
         unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
         estimator.set_params(**dict.fromkeys(unseeded, task.seed))
-        options = {"sample_weight": task.weights} if np.ptp(task.weights) else {}
-        if options and not has_fit_parameter(estimator, "sample_weight"):
-            raise GraphError(f"class_weight cannot reach {estimator}, whose fit takes no sample_weight.")
-        votes = task.n_classes > 2 and any(name.endswith("decision_function_shape") for name in parameters)
+        options = {f"{path}sample_weight": task.weights} if np.ptp(task.weights) else {}
+        if options and not has_fit_parameter(last, "sample_weight"):
+            raise GraphError(f"class_weight cannot reach {last}, whose fit takes no sample_weight.")
+        votes = task.n_classes > 2 and (in_pairs or any(key.endswith("decision_function_shape") for key in parameters))
         targets = [task.labels == label for label in range(task.n_classes)] if votes else [task.labels]
-        return attrs.evolve(self, machines_=[clone(estimator).fit(data, target, **options) for target in targets])
+        machines = [_for_target(estimator, target, task).fit(data, target, **options) for target in targets]
+        return attrs.evolve(self, machines_=machines)
 
     def margins(self, data: Batch) -> Array:
         return np.column_stack([_scores(machine, data) for machine in self.machines_])
+
+
+def _last_step(estimator: Any, path: str = "") -> tuple[str, Any]:
+    """The classifier at the end of any pipelines, and the prefix of its parameters."""
+    if not isinstance(estimator, Pipeline):
+        return path, estimator
+    name, step = estimator.steps[-1]
+    return _last_step(step, f"{path}{name}__")
+
+
+def _for_target(estimator: Any, target: Array, task: Task) -> Any:
+    """A clone whose own class weights name the values of `target`, where the user's name labels."""
+    machine = clone(estimator)
+    # These give labels of their own to what they wrap.
+    if isinstance(_last_step(machine)[1], OneVsRestClassifier | OutputCodeClassifier):
+        return machine
+    for name, given in machine.get_params().items():
+        if name.endswith("class_weight") and isinstance(given, dict):
+            weights = np.array([_weight_of(label, given) for label in task.classes])[task.labels]
+            machine.set_params(**{name: {int(value): weights[target == value].mean() for value in np.unique(target)}})
+    return machine
+
+
+def _weight_of(label: Any, given: dict[Any, float]) -> float:
+    """A tree's node has tuples of labels as its classes."""
+    if isinstance(label, tuple):
+        return float(np.mean([_weight_of(member, given) for member in label]))
+    return given.get(label, 1.0)
 
 
 def _scores(machine: Any, data: Batch) -> Array:

@@ -11,7 +11,7 @@ from cuefusion.api import Array, Task, fill_missing
 # Values of rho, in units of one over the median distance to the nearest other sample.
 _GRID = 2 ** np.arange(-2, 6.1, 0.5)
 _MOST_JUDGED = 1500
-_FAR = np.float32(1e30)
+FAR = np.float32(1e30)
 
 
 def log_energies(distances: Array, labels: Array, strengths: Array, rhos: Sequence[float]) -> Iterator[Array]:
@@ -33,7 +33,7 @@ def accumulate(energies: Array, rule: str) -> Array:
     if rule == "product":
         total = fill_missing(energies).sum(axis=0)
     else:
-        known = np.where(missing, -_FAR, energies)
+        known = np.where(missing, -FAR, energies)
         largest = known.max(axis=0)
         total = largest + np.log(np.exp(np.maximum(known - largest, -40)).sum(axis=0))
     return np.where(missing.all(axis=0), np.nan, total)
@@ -51,9 +51,9 @@ class LeftOut:
     def of(cls, distances: Array, present: Array, strengths: Array, rho: float | None, task: Task) -> "LeftOut":
         judged, labels, groups = _judged(task), task.labels[present], task.groups[present]
         rows = judged[present]
-        distances = np.where(groups[rows, None] == groups, _FAR, distances[rows]) if rows.any() else np.empty((0, 0))
-        nearest = np.where(distances > 0, distances, _FAR).min(axis=1, initial=_FAR)
-        unit = float(np.median(nearest[nearest < _FAR])) if (nearest < _FAR).any() else 1.0
+        distances = np.where(groups[rows, None] == groups, FAR, distances[rows]) if rows.any() else np.empty((0, 0))
+        nearest = np.where(distances > 0, distances, FAR).min(axis=1, initial=FAR)
+        unit = float(np.median(nearest[nearest < FAR])) if (nearest < FAR).any() else 1.0
         rhos = [rho] if rho else (_GRID / unit).tolist()
         table = np.full((len(rhos), judged.sum(), task.n_classes), np.nan)
         if rows.any():
@@ -104,6 +104,6 @@ def _judged(task: Task) -> Array:
 
 def _soft_errors(scores: Array, labels: Array) -> Array:
     """Near 1 where another class leads and near 0 where the true one does. A plain count has too many ties."""
-    true, scores = np.arange(scores.shape[1]) == labels[:, None], np.where(np.isnan(scores), -_FAR, scores)
-    leads = scores[true] - np.where(true, -_FAR, scores).max(axis=1)
+    true, scores = np.arange(scores.shape[1]) == labels[:, None], np.where(np.isnan(scores), -FAR, scores)
+    leads = scores[true] - np.where(true, -FAR, scores).max(axis=1)
     return (1 - np.tanh(10 * leads / (np.median(np.abs(leads)) + 1e-12))) / 2

@@ -19,7 +19,7 @@ class OneClassSVM(BaseLearner):
 
     It minimises a'Ka over 0 <= a <= 1 / (nu n) with sum a = 1, and scores by g(x) = sum a_i K(x, x_i) (Schölkopf et
     al. 2001). Where K(x, x) is constant, as for every distance kernel, that ranks samples as the smallest enclosing
-    sphere does (Nilsback and Caputo 2004, section 2.2).
+    sphere does (Nilsback and Caputo 2004, section 2.2). `FusionDetector` refuses other kernels.
 
     A margin is log g(x), less its median over the training samples, each without its own group's terms. So it keeps
     falling far from the class, and is 0 for a typical new sample whatever the cue and the size of the training set.
