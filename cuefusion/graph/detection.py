@@ -10,14 +10,17 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.components.integrator import Integrator
+from cuefusion.components.kernel import DistanceKernel
 from cuefusion.data.layouts import Input, Layout
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, GraphError, listing
 from cuefusion.graph.branch import Fusion
 from cuefusion.graph.fits import Fits
 from cuefusion.graph.handles import FusionHandle
 from cuefusion.graph.model import branch_weights, forget_unused_samples, stream
+from cuefusion.graph.probes import Comparisons
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.task import Task
+from cuefusion.graph.walk import find_all
 
 
 @attrs.frozen(eq=False)
@@ -34,6 +37,7 @@ class Detection:
         handle = FusionHandle("", graph, Fits(task))
         task.samples.fetch(handle.first_needs())
         trained = handle.train(task)
+        _check_diagonals(trained.predictor, task.samples)
         forget_unused_samples(trained.predictor)
         held_out = trained.held_out[~np.isnan(trained.held_out)]
         if not len(held_out):
@@ -69,3 +73,18 @@ class Detection:
             rows = listing(samples.rows[np.isnan(scores)])
             raise DataError(f"The integrator {self.integrator} has no score for rows {rows}.")
         return scores
+
+
+def _check_diagonals(fitted: object, samples: Samples) -> None:
+    """Refuse a kernel whose K(x, x) varies, under which a large sample is more similar to the class than its own."""
+    for probe in find_all(Comparisons, fitted):
+        if probe.kernel is None or isinstance(probe.kernel, DistanceKernel) or not probe.kernel.definite:
+            continue
+        compared = samples.take(probe.present(samples)).compared(probe.reference)
+        own = probe.kernel.similarity(compared.diagonal()[None])
+        # An empty sample is similar to nothing, which does no harm.
+        if own.any() and np.ptp(own[own != 0]) > 0.01 * own.max():
+            raise GraphError(
+                f"The kernel {probe.kernel} cannot outline one class on the cue {probe.reference.features.cue}: "
+                "K(x, x) varies, so far outliers would pass as good. Use a kernel of distances, such as rbf or chi2."
+            )

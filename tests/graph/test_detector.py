@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -43,6 +46,69 @@ def test_a_missing_cue_is_no_alarm(integrator):
     train, test = normal_views(300, 0), normal_views(500, 1)
     train["a"][::5] = test["a"][:] = np.nan
     assert np.mean(FusionDetector(integrator=integrator).fit(train).predict(test) == -1) < 0.2
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape)
+
+
+def alarms(detector, data):
+    return np.mean(detector.predict(data) == -1)
+
+
+@pytest.mark.parametrize(("count", "width"), [(30, 384), (100, 200), (100, 2000)])
+def test_wide_tables_keep_the_rate_and_show_faults(count, width):
+    detector, new = FusionDetector(false_alarm_rate=0.2).fit(normal(count, width)), normal(500, width)
+    assert 0.05 < alarms(detector, new) < 0.3
+    assert alarms(detector, new + 100) == alarms(detector, new * 5) == 1
+
+
+def test_a_fitted_cue_is_refitted_without_the_samples_that_set_the_threshold():
+    detector = FusionDetector({"x": Branch(PCA(10))}).fit(normal(100, 200))
+    assert 0.02 < alarms(detector, normal(500, 200)) < 0.15
+
+
+@pytest.mark.parametrize("flag", [1, 1000])
+def test_a_change_in_a_constant_column_is_an_alarm(flag):
+    detector = FusionDetector().fit(np.column_stack([normal(300, 3), np.zeros(300)]))
+    assert alarms(detector, np.column_stack([normal(500, 3), np.zeros(500)])) < 0.1
+    assert alarms(detector, np.column_stack([normal(500, 3), np.full(500, flag)])) == 1
+
+
+@pytest.mark.parametrize("integrator", ["auto", "das"])
+@pytest.mark.parametrize("learner", ["svm", "nearest-neighbor"])
+def test_unlike_cues_keep_the_rate_when_either_is_missing(integrator, learner, tmp_path):
+    detector = FusionDetector({name: Branch(learner=learner) for name in "ab"}, integrator)
+    detector.fit({"a": normal(300, 2), "b": normal(300, 50)}).save(tmp_path / "model")
+    detector, a, b = load(tmp_path / "model"), normal(1000, 2), normal(1000, 50)
+    for views in ({"a": a, "b": b}, {"a": a * np.nan, "b": b}, {"a": a, "b": b * np.nan}):
+        assert 0.02 < alarms(detector, views) < 0.1
+    assert alarms(detector, {"a": a + 6, "b": b * np.nan}) > 0.95
+
+
+@pytest.mark.parametrize("kernel", ["linear", "intersection"])
+def test_kernels_that_favour_large_samples_are_refused(kernel):
+    with pytest.raises(GraphError, match=f"kernel {kernel} cannot outline one class"):
+        FusionDetector({"x": Branch(kernel=kernel)}).fit(normal(50, 4) + 9)
+
+
+def test_the_intersection_of_normalised_histograms_is_allowed():
+    images, labels = striped_images(per_class=30)
+    detector = FusionDetector({"x": Branch("color-histogram", "intersection")}).fit(images[:25])
+    assert (detector.predict(images)[labels == "blue-columns"] == -1).all()
+
+
+@pytest.mark.parametrize(
+    ("branch", "message"),
+    [
+        (Branch(learner="adaboost"), "adaboost needs two classes.*one-class-svm"),
+        (Branch(learner=IsolationForest()), "IsolationForest.* needs two classes"),
+        (Branch(LinearDiscriminantAnalysis()), "needs labels.*supervised=False"),
+    ],
+)
+def test_a_branch_that_needs_classes_is_refused(branch, message):
+    with pytest.raises(GraphError, match=message):
+        FusionDetector({"x": branch}).fit(normal(30, 2))
 
 
 @pytest.mark.parametrize("integrator", INTEGRATORS)

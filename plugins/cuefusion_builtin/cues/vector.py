@@ -14,6 +14,7 @@ _LEAST_COUNTS_WIDTH, _MOST_MASS_IN_A_COLUMN = 30, 0.2
 _LEAST_CUT_IN_SKEW = 0.2
 _LIFT_IN_COLUMNS = 16
 _WEIGHT_OF_TOTAL = 0.3
+_ORDINARY_DEVIATIONS = 3
 
 
 @attrs.frozen
@@ -33,11 +34,15 @@ class Vector(Cue):
         "standard" only standardises each column.
         "auto" is "counts" for rows of a constant sum, and for wide tables of whole numbers or mostly zeros in which
         no column dominates. Otherwise it is "measurements". For a kernel of histograms it is "none".
+    one_class : bool
+        Keep what sets a new row apart, as `FusionDetector` asks. A column that was constant in training counts, and
+        "measurements" maps each standardised value z to 3 asinh(z / 3) in place of bounding the row.
     """
 
     scaling: tuple[str, ...] = attrs.field(
         default=("auto",), converter=as_tuple, validator=one_of("auto", "counts", "measurements", "standard", "none")
     )
+    one_class: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
 
     scaling_: str = learned()
     sparse_: bool = learned()
@@ -56,6 +61,9 @@ class Vector(Cue):
 
     def non_negative(self) -> Self:
         return attrs.evolve(self, scaling=["none" if scaling == "auto" else scaling for scaling in self.scaling])
+
+    def for_one_class(self) -> Self:
+        return attrs.evolve(self, one_class=True)
 
     def extract_batch(self, samples: Batch) -> Batch:
         return samples
@@ -92,14 +100,21 @@ class Vector(Cue):
             totals = (np.log1p(_lengths(table) / typical) - centre) * factor
             return _with_column(self._scaled(_unit_rows(table)), totals)
         table = self._scaled(table)
+        if self.one_class and self.scaling_ == "measurements":
+            # Otherwise good rows with a rare value lie so far out that no kernel tells them from faulty ones.
+            values = stored_values(table)
+            values[...] = _ORDINARY_DEVIATIONS * np.arcsinh(values / _ORDINARY_DEVIATIONS)
         return table if self.lift_ is None else _unit_rows(_with_column(table, np.full(table.shape[0], self.lift_)))
 
     def _with_scales(self, table: Batch) -> Self:
         if self.scaling_ == "counts":
             return self._with_scales_of_counts(table)
         centre, spread = _centre_and_spread(table)
+        if self.one_class:
+            # A constant column gets the spread that it would have if one training value had differed by 1.
+            spread[spread == 0] = 1 if self.sparse_ else table.shape[0] ** -0.5
         cue = attrs.evolve(self, centre_=centre, factor_=_inverse(spread))
-        if self.scaling_ == "standard":
+        if self.scaling_ == "standard" or self.one_class:
             return cue
         typical = np.median(_lengths(cue._scaled(table))) / np.sqrt(np.count_nonzero(spread) or 1)
         return attrs.evolve(cue, lift_=float(typical * _LIFT_IN_COLUMNS**0.5) or 1.0)
@@ -108,6 +123,8 @@ class Vector(Cue):
         lengths, width = _lengths(table), table.shape[1]
         table = _unit_rows(table)
         factor = np.ones(width) if self.sparse_ else _inverse(np.sqrt(_centre_and_spread(table)[1]))
+        if self.one_class:
+            factor[factor == 0] = factor.max() or 1
         variances = ((table * table).mean(axis=0) - table.mean(axis=0) ** 2).clip(0)
         typical = float(np.median(lengths)) or 1.0
         totals = np.log1p(lengths / typical)

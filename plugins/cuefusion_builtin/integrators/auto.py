@@ -76,11 +76,17 @@ class Auto(Integrator):
             skills = _skills({name: members[name].held_out for name in with_kernels}, task)
             members[_JOINT] = summed = self._fit_joint(with_kernels, skills, task)
             joint = summed.predictor
+            if task.n_classes == 1:
+                members[_JOINT] = Trained(joint, _if_complete(summed.held_out, joint, task.samples))
         das = DAS(ridge=self.ridge).fit_members(members, task)
         return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint), das.held_out)
 
     def margins(self, samples: Samples) -> Array:
-        return self.das_.margins(samples)
+        if self.das_.good_ is None or self.joint_ is None:
+            return self.das_.margins(samples)
+        margins = self.das_.member_margins(samples)
+        margins[-1] = _if_complete(margins[-1], self.joint_, samples)
+        return self.das_.combine(margins)
 
     def members(self) -> Mapping[str, Predictor]:
         return {name: member for name, member in self.das_.members().items() if name != _JOINT}
@@ -93,7 +99,9 @@ class Auto(Integrator):
                 shares[name] += joint * part
         return shares
 
-    def contributions(self, samples: Samples) -> dict[str, Array]:
+    def contributions(self, samples: Samples) -> dict[str, Array] | None:
+        if self.das_.good_ is not None and self.joint_ is not None:
+            return None
         margins = self.das_.member_margins(samples)
         terms = dict(zip(self.das_.members_, self.das_.terms(margins), strict=True))
         if self.joint_ is not None:
@@ -117,6 +125,12 @@ class Auto(Integrator):
         with stage("Cross-validating the joint kernel", 1):
             trial = best_trial(self.learner, sums + squares if middle else squares + sums, task)
             return KernelSum(self.learner).adopt(trial.finish(task))
+
+
+def _if_complete(margins: Array, joint: KernelSum, samples: Samples) -> Array:
+    """The joint machine's scores of one class, less those of incomplete samples: a cue at its mean looks odd to it."""
+    complete = np.all([part.present(samples) for part in joint.machine_.probe.parts.values()], axis=0)
+    return np.where(complete[:, None], margins, np.nan)
 
 
 def _skills(held_out: Mapping[str, Array], task: Task) -> dict[str, float]:

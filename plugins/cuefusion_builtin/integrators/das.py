@@ -8,6 +8,7 @@ import numpy as np
 
 from cuefusion.api import Array, MarginIntegrator, Samples, Task, fill_missing, learned, softmax_weights
 from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, formula, objection_to, weights_field
+from cuefusion_builtin.integrators.good_scores import GoodScores
 from cuefusion_builtin.integrators.weight_solvers import class_weights, credible, lp_weights
 from cuefusion_builtin.validators import one_of, optional, positive
 
@@ -17,6 +18,7 @@ class DAS(MarginIntegrator):
     """The class j with the largest sum a_p D_j(p) over the cues' margins D (Nilsback and Caputo 2004).
 
     A cue whose margins chance could explain gets no weight. Where cues are missing, the others' weights are rescaled.
+    For one class, each cue's margins are first standardised by their out-of-fold mean and spread.
 
     Parameters
     ----------
@@ -41,6 +43,8 @@ class DAS(MarginIntegrator):
     coefficients_: Array = learned()
     """The paper's a_p, scaled to sum to 1. With `per_class`, (branches, classes), summing to 1 on average."""
     shares_: Array = learned()
+    good_: GoodScores | None = learned()
+    """For one class only."""
 
     handles_missing = handles_one_class = True
 
@@ -52,19 +56,18 @@ class DAS(MarginIntegrator):
         return objection_to(self.weights, branches)
 
     def learn(self, margins: Array, task: Task) -> Self:
-        if self.weights is not None:
-            weights = shares = np.array([self.weights[name] for name in self.members_], dtype=float)
-        elif task.n_classes == 1:
-            # Without a second class nothing tells which cue is better, so each counts equally, in units of its spread.
-            spreads = np.ma.masked_invalid(margins).std(axis=(1, 2)).filled(0)
-            weights, shares = 1 / np.where(spreads > 0, spreads, 1), np.ones(len(margins))
+        good = GoodScores.of(margins[:, :, 0]) if task.n_classes == 1 else None
+        if self.weights is not None or good is not None:
+            # Without a second class nothing tells which cue is better, so by default each counts equally.
+            shares = np.array([self.weights[name] if self.weights else 1 for name in self.members_], dtype=float)
+            weights = shares if good is None else shares / good.spreads
         else:
             weights = self._solve(margins, task) + LEAST_WEIGHT
             # Margins differ in scale, so a cue's share is how far its weighted margins move from sample to sample.
             terms = fill_missing(margins) * weights.reshape(len(margins), 1, -1)
             terms -= terms.mean(axis=2, keepdims=True)
             shares = np.sqrt(terms.var(axis=1).mean(axis=1))
-        return attrs.evolve(self, coefficients_=weights / weights.sum(axis=0).mean(), shares_=shares)
+        return attrs.evolve(self, coefficients_=weights / weights.sum(axis=0).mean(), shares_=shares, good_=good)
 
     def combine(self, margins: Array) -> Array:
         return self.terms(margins).sum(axis=0)
@@ -85,6 +88,8 @@ class DAS(MarginIntegrator):
 
     def terms(self, margins: Array) -> Array:
         """Each branch's weighted margins."""
+        if self.good_ is not None:
+            return self.good_.terms(margins[:, :, 0], np.maximum(self.coefficients_, LEAST_WEIGHT))[:, :, None]
         return fill_missing(margins) * self.factors(margins)
 
     def factors(self, margins: Array) -> Array:
