@@ -20,7 +20,8 @@ class MKL(KernelIntegrator):
 
     It alternates between the SVM and b_m ~ (b_m^2 v'K_m v)^(1 / (p + 1)), where v are the dual coefficients and the
     products are summed over the classes' machines. Widths and C are those that suit the plain sum. The weights are
-    learned afresh in every inner fold. A missing cue is replaced by its mean in feature space.
+    learned afresh in every inner fold. A missing cue is replaced by its mean in feature space. Cues that read labels
+    are refused.
 
     Parameters
     ----------
@@ -41,6 +42,12 @@ class MKL(KernelIntegrator):
     handles_one_class = handles_landmarks = False
 
     def objection(self, branches: Mapping[str, Any]) -> str | None:
+        for name, branch in branches.items():
+            if branch.cue.reads_labels:
+                return (
+                    f"the cue of {name!r} reads labels, so it would look perfect on the training samples that mkl "
+                    "learns its weights from. Use auto or das, which weigh cues out of fold."
+                )
         return None if isinstance(self.learner, SVM) else f"its learner must be svm, not {self.learner}."
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:

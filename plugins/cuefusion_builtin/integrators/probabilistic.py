@@ -30,14 +30,20 @@ class Probabilistic(MarginIntegrator):
     log_priors_: Array = learned()
     log_means_: Array = learned()
     """(branches, classes): the mean probability that each branch gives each class, which is the prior it assumes."""
+    shares_: Array = learned()
+    """How far each branch's probabilities move from sample to sample."""
 
     handles_missing = True
 
     def learn(self, margins: Array, task: Task) -> Self:
         counts = np.bincount(task.labels, task.weights / task.weights.mean(), task.n_classes)
         scales, weights = calibration_scales(margins, task), ~np.isnan(margins).all(axis=2) * task.weights
-        totals = np.einsum("bs,bsc->bc", weights, np.exp(log_probabilities(margins, scales))) / task.weights.mean()
-        return attrs.evolve(self, scales_=scales, log_priors_=_log_shares(counts), log_means_=_log_shares(totals))
+        probabilities = np.exp(log_probabilities(margins, scales))
+        totals = np.einsum("bs,bsc->bc", weights, probabilities) / task.weights.mean()
+        shares = np.sqrt(probabilities.var(axis=1).mean(axis=1))
+        return attrs.evolve(
+            self, scales_=scales, log_priors_=_log_shares(counts), log_means_=_log_shares(totals), shares_=shares
+        )
 
     def combine(self, margins: Array) -> Array:
         if self.rule == "product":
@@ -52,6 +58,9 @@ class Probabilistic(MarginIntegrator):
         if self.rule == "sum":
             return None
         return dict(zip(self.members_, self._terms(self.member_margins(samples)), strict=True))
+
+    def shares(self) -> dict[str, float]:
+        return dict(zip(self.members_, self.shares_.tolist(), strict=True))
 
     def details(self, classes: Sequence[str]) -> list[str]:
         terms = (f"softmax({scale:.3g} {name})" for name, scale in zip(self.members_, self.scales_, strict=True))

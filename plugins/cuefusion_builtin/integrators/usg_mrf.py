@@ -8,6 +8,7 @@ import numpy as np
 
 from cuefusion.api import (
     Array,
+    Evidence,
     Handle,
     Integrator,
     Machine,
@@ -21,7 +22,7 @@ from cuefusion.api import (
     parallel_map,
     softmax,
 )
-from cuefusion_builtin.learners.energies import Choice, LeftOut, Search, accumulate
+from cuefusion_builtin.learners.energies import FAR, Choice, LeftOut, Search, accumulate
 from cuefusion_builtin.learners.sg_mrf import SGMRF
 from cuefusion_builtin.validators import as_tuple, one_of
 
@@ -95,7 +96,7 @@ class USGMRF(Integrator):
 
     def _left_out(self, branch: Handle, task: Task) -> LeftOut:
         present = branch.present(task.samples)
-        distances = branch.distances().fit(task)(task.samples.take(present)) if present.any() else np.empty((0, 0))
+        distances = _distances(branch.distances(), task.take(present)) if present.any() else np.empty((0, 0))
         return SGMRF(_given_rho(branch), self.average).left_out(distances, present, task)
 
     def _fit(self, branches: Mapping[str, Handle], best: Choice, task: Task) -> Self:
@@ -107,6 +108,16 @@ class USGMRF(Integrator):
 
     def _energies(self, samples: Samples) -> Array:
         return np.stack([member.margins(samples) for member in self.members_.values()])
+
+
+def _distances(evidence: Evidence[PairwiseProbe], task: Task) -> Array:
+    """Among the task's samples. Where the cue reads labels, each row is from a fit that left out its fold."""
+    if evidence.shared:
+        return evidence.fit(task)(task.samples)
+    distances = np.full((len(task), len(task)), FAR)
+    for train, test in task.splits():
+        distances[np.ix_(test, train)] = evidence.fit(task.take(train))(task.samples.take(test))
+    return distances
 
 
 def _given_rho(branch: Handle) -> float | None:
