@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from cuefusion.components.component import build, resolve
+from cuefusion.components.component import build
 from cuefusion.graph.branch import Fusion
 from cuefusion.graph.recipes import Recipe, read_recipe
 from cuefusion.reproduction import protocols
@@ -19,6 +19,8 @@ _CH, _MFH, _JETS = ("color",), ("shape",), ("jets",)
 _BOTH = _CH + _MFH
 _CUE_NAMES = {"color": "CH", "shape": "MFH", "jets": "jets"}
 _CASES_SHOWN = 3
+# The default grows with the width, which would slow the ten rounds on ETH-80's sparse histograms.
+_LEARNER_SETTINGS = {"adaboost": {"max_features": 16}}
 
 
 class Method(NamedTuple):
@@ -34,7 +36,7 @@ class Method(NamedTuple):
         chosen = {name: branches[name] for name in self.cues}
         # The recipes' own learners are SVMs, with the paper's settings.
         if self.learner != "svm":
-            learner = resolve("learner", f"cuefusion:{self.learner}")
+            learner = build("learner", f"cuefusion:{self.learner}", _LEARNER_SETTINGS.get(self.learner, {}))
             chosen = {name: attrs.evolve(branch, learner=learner) for name, branch in chosen.items()}
         settings = {"rule": self.rule} if self.rule else {}
         return Fusion(chosen, build("integrator", f"cuefusion:{self.integrator}", settings))

@@ -30,7 +30,7 @@ class AdaBoost(BaseLearner):
     rounds : int
         The number of stumps for each class.
     max_features : int or "auto", optional
-        Each round looks at this many features, drawn at random. "auto" is one in 64, and at least 16. None is all.
+        Each round looks at this many features, drawn at random. "auto" is one in 32, and at least 16. None is all.
     """
 
     rounds: int = attrs.field(default=400, validator=whole(1))
@@ -87,7 +87,7 @@ class AdaBoost(BaseLearner):
 
     def _boost(self, binned: "_Binned", task: Task, label: int, weights: Array) -> tuple[Array, Array, Array, Array]:
         count = len(binned.columns)
-        wanted = max(16, count // 64) if isinstance(self.max_features, str) else self.max_features
+        wanted = max(16, count // 32) if isinstance(self.max_features, str) else self.max_features
         tried = min(wanted or count, count)
         # Shuffles laid end to end offer every feature equally often.
         shuffles = np.tile(np.arange(count), (-(-self.rounds * tried // count), 1))

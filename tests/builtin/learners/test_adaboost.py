@@ -59,3 +59,10 @@ def test_class_weights_move_the_boundary():
     X, labels = np.zeros((40, 1)), np.arange(40) % 2
     margins = AdaBoost().fit(X, task_for(labels, class_weight={0: 1, 1: 9})).margins(X)
     assert margins == pytest.approx(np.log(9) / 2, abs=1e-3)
+
+
+def test_one_telling_column_is_found_in_a_wide_table():
+    X, labels = np.random.default_rng(0).normal(size=(400, 20_000)), np.arange(400) % 2
+    X[:, 7] += 8 * labels
+    margins = AdaBoost().fit(X[:200], task_for(labels[:200])).margins(X[200:])
+    assert np.mean((margins[:, 0] > 0) == labels[200:]) > 0.95
