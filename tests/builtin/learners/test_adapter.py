@@ -3,9 +3,11 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import RidgeClassifier
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from cuefusion import Branch, FusionClassifier, Views
@@ -49,3 +51,27 @@ def test_class_weights_are_passed_on_or_refused():
     assert SklearnLearner().fit(X, task).margins(X) == pytest.approx(np.log(9), abs=0.01)
     with pytest.raises(GraphError, match="takes no sample_weight"):
         SklearnLearner(KNeighborsClassifier()).fit(X, task)
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3], ["a", "b", "c"]])
+def test_a_learners_own_class_weights_name_labels(names):
+    X, labels = np.random.default_rng(0).normal(size=(60, 2)), np.tile(names, 20)
+    task, estimator = task_for(labels), LogisticRegression(class_weight={names[0]: 20, names[1]: 1, names[2]: 1})
+    margins = SklearnLearner(estimator).fit(X, task).margins(X)
+    np.testing.assert_allclose(margins, estimator.fit(X, labels).decision_function(X))
+    margins = SklearnLearner(SVC(class_weight={names[0]: 20})).fit(X, task).margins(X)
+    assert np.mean(margins.argmax(axis=1) == 0) > 0.9
+
+
+def test_class_weights_reach_the_end_of_a_pipeline():
+    X, task = np.zeros((20, 1)), task_for(np.arange(20) % 2, class_weight={0: 1, 1: 9})
+    learner = SklearnLearner(make_pipeline(StandardScaler(), LogisticRegression()))
+    assert learner.fit(X, task).margins(X) == pytest.approx(np.log(9), abs=0.01)
+
+
+@pytest.mark.parametrize("wrap", [lambda last: last, make_pipeline])
+def test_one_against_one_gives_margins_and_not_votes(wrap):
+    views, labels = table_views()
+    learner = SklearnLearner(wrap(OneVsOneClassifier(LogisticRegression()))).fit(views["a"], task_for(labels))
+    expected = OneVsRestClassifier(LogisticRegression()).fit(views["a"], labels).decision_function(views["b"])
+    np.testing.assert_allclose(learner.margins(views["b"]), expected)
