@@ -23,6 +23,9 @@ class Protocol:
 def coil(data: Path, degrees: int = 30) -> Protocol:
     """COIL-100: train on a view of each object every `degrees`, and test on the others."""
     paths = _images(data / "coil-100")
+    paths = paths[[re.fullmatch(r"obj\d+__\d+", Path(path).stem) is not None for path in paths]]
+    if not len(paths):
+        raise DataError(f"No image in {data / 'coil-100'} is named as COIL-100's are, such as obj1__0.png.")
     stems = np.array([Path(path).stem.split("__") for path in paths])
     return Protocol(paths, stems[:, 0], [stems[:, 1].astype(int) % degrees > 0])
 

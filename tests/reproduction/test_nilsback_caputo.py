@@ -39,6 +39,12 @@ def test_every_table_is_printed_with_the_errors_of_the_estimator(cli, miniature)
     assert any(wrong)
 
 
+def test_stray_images_are_no_part_of_coil(miniature):
+    expected = protocols.coil(miniature).paths.tolist()
+    cv2.imwrite(str(miniature / "coil-100" / "preview.jpg"), np.zeros((8, 8, 3), np.uint8))
+    assert protocols.coil(miniature).paths.tolist() == expected
+
+
 def test_absent_data_is_named_before_any_work(cli, tmp_path):
     result = cli("reproduce", tmp_path, "--table", "4")
     assert (result.exit_code, result.stdout) == (1, "")
