@@ -71,7 +71,8 @@ class Fits:
 
     def features(self, input: Input, cue: Cue, task: Task) -> Features:
         usable = self._usable(input, cue, task)
-        return self._once((input, fingerprint(cue), usable.key), lambda: _fit_cue(Features(input, cue), usable))
+        once = self._keeper(cue, task)
+        return once((input, fingerprint(cue), usable.key), lambda: _fit_cue(Features(input, cue), usable))
 
     def reference(self, input: Input, cue: Cue, kernel: Kernel, task: Task) -> tuple[Reference, Sequence[Kernel]]:
         """The samples or landmarks to compare with, and the kernel at each width that suits them."""
@@ -87,7 +88,7 @@ class Fits:
                     samples = samples.take(slice(None, None, -(-len(samples) // len(reference.rows))))
                 return reference, kernel.widths(samples.compared(reference))
 
-        return self._once((features, fingerprint(kernel)), build)
+        return self._keeper(cue, task)((features, fingerprint(kernel)), build)
 
     def narrowed(self, branch: Branch) -> Fits:
         """These fits with only the data of one branch, to send to a worker."""
@@ -110,6 +111,11 @@ class Fits:
     def _remember(self, features: Features) -> Features:
         usable = self._usable(features.input, features.cue, self.task)
         return self._once((features.input, fingerprint(features.cue), usable.key), lambda: features)
+
+    def _keeper(self, cue: Cue, task: Task) -> Once:
+        """One class has no search to reuse a fold's fit, and keeping its Gram matrix would overrun the budget."""
+        is_passing = task.n_classes == 1 and len(task) < len(self.task) and not self.is_shared(cue)
+        return Once() if is_passing else self._once
 
     def _usable(self, input: Input, cue: Cue, task: Task) -> Task:
         task = self.task if self.is_shared(cue) else task
