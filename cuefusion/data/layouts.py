@@ -17,6 +17,7 @@ from cuefusion.data.decoding import read_image, settle_ranges
 from cuefusion.data.image import Image, Masked
 from cuefusion.data.precomputed import Precomputed
 from cuefusion.data.ranges import FAMILIES, ValueRange
+from cuefusion.data.views import moved_ids, unmasked
 from cuefusion.errors import DataError, listing
 
 
@@ -96,6 +97,7 @@ class PrecomputedLayout:
     kind: str
     checksum: int
     training_rows: Array
+    training_ids: tuple[str, ...] | None = None
 
     def read(self, view: Any, name: str) -> tuple[Batch, Array]:
         if not isinstance(view, Precomputed) or view.kind != self.kind:
@@ -103,6 +105,7 @@ class PrecomputedLayout:
         if view.checksum == self.checksum:
             matrix = view.matrix[np.ix_(view.rows, self.training_rows)]
         elif view.shape[1] == len(self.training_rows):
+            self._check_columns(_given_ids(view.column_ids), name)
             matrix = view.matrix[view.rows]
         else:
             raise DataError(
@@ -110,6 +113,10 @@ class PrecomputedLayout:
                 "training samples, in the order given to fit."
             )
         return matrix, ~np.isnan(matrix).all(axis=1)
+
+    def _check_columns(self, ids: Any, name: str) -> None:
+        if ids is not None and (moved := moved_ids(ids, type(ids)(self.training_ids or ()))):
+            raise DataError(f"{name} has the training samples' columns in another order than fit: {listing(moved, 3)}.")
 
 
 Layout: TypeAlias = TableLayout | ListLayout | PrecomputedLayout
@@ -138,7 +145,9 @@ def layout_of(view: Any, columns: Sequence[str | int] | None, name: str) -> Layo
     if isinstance(view, Precomputed):
         if view.matrix.shape[0] != view.matrix.shape[1]:
             raise DataError(f"{name} must be a square matrix for training, not one of shape {view.matrix.shape}.")
-        return PrecomputedLayout(view.kind, view.checksum, view.rows)
+        _check_kind(view, name)
+        ids = _given_ids(view.index)
+        return PrecomputedLayout(view.kind, view.checksum, view.rows, None if ids is None else tuple(ids))
     if hasattr(view, "columns"):
         names = [str(column) for column in view.columns]
         positions = column_positions(columns, names, name)
@@ -151,6 +160,32 @@ def layout_of(view: Any, columns: Sequence[str | int] | None, name: str) -> Layo
         return ListLayout(kind)
     width = _as_matrix(view, name).shape[1]
     return TableLayout(width, column_positions(columns, [None] * width, name), None)
+
+
+def _given_ids(index: Any) -> Any:
+    """A pandas index as text, unless it merely counts from 0."""
+    if index is None or np.array_equal(index, np.arange(len(index))):
+        return None
+    return index.to_flat_index().map(str)
+
+
+def _check_kind(view: Precomputed, name: str) -> None:
+    """Read as the other kind, a matrix says that the most alike samples are the least so."""
+    rows = view.rows[~np.isnan(view.matrix.diagonal()[view.rows])]
+    rows = rows[:: len(rows) // 512 + 1]
+    if len(rows) < 2:
+        return
+    values = np.nan_to_num(view.matrix[np.ix_(rows, rows)], posinf=0, neginf=0)
+    diagonal = np.abs(values.diagonal())
+    if view.kind == "kernel" and diagonal.max() < 0.01 * values.max():
+        raise DataError(
+            f"{name} has a zero diagonal, unlike a kernel. For distances, give Precomputed(matrix, kind='distance')."
+        )
+    if view.kind == "distance" and np.median(diagonal) > 0.1 * np.abs(values).mean():
+        raise DataError(
+            f"{name} should hold distances, but its diagonal is not zero. "
+            "For similarities, give Precomputed(matrix, kind='kernel')."
+        )
 
 
 def _named_columns(frame: Any, columns: Sequence[str], name: str) -> Any:
@@ -186,7 +221,7 @@ def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
             raise DataError(f"{name} has columns that are not numbers: {listing(text)}. Drop or encode them.")
         view = view.to_numpy(dtype=np.float64, na_value=np.nan)
     elif not sparse.issparse(view) and getattr(view, "ndim", None) != 2:
-        rows = list(view)
+        rows = list(map(unmasked, unmasked(view)))
         if any(isinstance(row, PathLike | Masked) for row in rows):
             raise DataError(f"{name} should hold numbers, but holds images.")
         blank = np.full(next((np.shape(row) for row in rows if not _is_missing(row)), width or 1), np.nan)
@@ -194,7 +229,7 @@ def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
         if len({np.shape(row) for row in rows}) > 1 or blank.ndim > 1:
             raise DataError(f"{name} should be a table, with the same number of values in every row.")
         view = np.array(rows).reshape(len(rows), -1)
-    matrix = sparse.csr_array(view) if sparse.issparse(view) else np.asarray(view)
+    matrix = sparse.csr_array(view) if sparse.issparse(view) else np.asarray(unmasked(view))
     if matrix.dtype.kind == "c":
         raise DataError(f"Complex data not supported, and {name} holds some.")
     if not matrix.shape[1]:

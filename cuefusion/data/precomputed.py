@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.data.views import row_positions
+from cuefusion.data.views import row_positions, unmasked
 from cuefusion.errors import DataError
 
 
@@ -21,13 +21,20 @@ class Precomputed:
     def __init__(self, matrix: Any, kind: Literal["kernel", "distance"] = "kernel") -> None:
         if kind not in ("kernel", "distance"):
             raise DataError(f"A Precomputed view's kind is 'kernel' or 'distance', not {kind!r}.")
-        self.matrix = np.asarray(matrix, dtype=np.float32)
+        self.matrix = np.asarray(unmasked(matrix), dtype=np.float32)
         if self.matrix.ndim != 2:
             raise DataError(f"A Precomputed view needs a 2-D matrix, not one of shape {self.matrix.shape}.")
         self.kind = kind
         self.rows: Array = np.arange(len(self.matrix))
+        self._ids: Any = matrix.index if hasattr(matrix, "iloc") else None
+        self.column_ids: Any = getattr(matrix, "columns", None)
         # Tells a slice of the training matrix from a new matrix of the same shape, in any process.
         self.checksum = zlib.crc32(np.ascontiguousarray(self.matrix).data)
+
+    @property
+    def index(self) -> Any:
+        """The ids of the rows, if the matrix was a DataFrame."""
+        return None if self._ids is None else self._ids[self.rows]
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -35,7 +35,7 @@ class Views:
             raise DataError(f"value_range is the values of black and of white, such as (0, 4095), not {value_range!r}.")
         self.value_range = value_range
         self.views = {str(name): view for name, view in views.items()}
-        self.groups = None if groups is None else _as_array(list(groups))
+        self.groups = None if groups is None else _as_array(list(unmasked(groups)))
         counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
         if not counts:
             raise DataError("Views needs at least one view.")
@@ -44,8 +44,21 @@ class Views:
         if len(set(counts.values())) > 1:
             sizes = listing(f"{name} has {count}" for name, count in counts.items())
             raise DataError(f"Every view needs one row for each sample, but {sizes}.")
-        _check_order({name: view.index for name, view in self.views.items() if hasattr(view, "iloc")})
         self.shape = (next(iter(counts.values())), len(self.views))
+        self.check_order(groups=groups)
+
+    def check_order(self, **others: Any) -> None:
+        """Refuse views, and `others` such as the labels, whose indexes have the same ids in different rows."""
+        titled = [(f"view {name!r}", view) for name, view in self.views.items()] + list(others.items())
+        indexes = [(title, each.index) for title, each in titled if hasattr(getattr(each, "index", None), "equals")]
+        for (first, one), (second, other) in combinations(indexes, 2):
+            if moved := moved_ids(one, other):
+                # Reordering them here would be a guess at which order the unindexed rest is in.
+                raise DataError(
+                    f"The {first} and the {second} have the same ids in different rows: {listing(moved, 3)}. "
+                    "Put all views, labels and groups in one order, as with b.reindex(a.index), or drop the indexes "
+                    "if they mean nothing."
+                )
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -71,18 +84,19 @@ def _as_array(values: list[Any]) -> Array:
     return np.array(values, dtype=object if len({isinstance(value, str) for value in values}) > 1 else None)
 
 
-def _check_order(indexes: Mapping[str, Any]) -> None:
-    """Rows go together by position. Reordering them here would be a guess at which order the labels are in."""
-    for (first, one), (second, other) in combinations(indexes.items(), 2):
-        if one.equals(other):
-            continue
-        ours, theirs = np.split(one.to_flat_index().append(other.to_flat_index()).factorize()[0], 2)
-        if (moved := (ours != theirs) & np.isin(ours, theirs)).any():
-            raise DataError(
-                f"The views {first!r} and {second!r} have the same ids in different rows: {listing(one[moved], 3)}. "
-                f"Put them and the labels in one order, as with {second}.reindex({first}.index), or drop the indexes "
-                "if they mean nothing."
-            )
+def moved_ids(one: Any, other: Any) -> list[Any]:
+    """The ids that two pandas indexes of one length have at different positions."""
+    if len(one) != len(other) or one.equals(other):
+        return []
+    ours, theirs = np.split(one.to_flat_index().append(other.to_flat_index()).factorize()[0], 2)
+    return list(one[(ours != theirs) & np.isin(ours, theirs)])
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN for what it masks. Anything else is left as it is."""
+    if not hasattr(values, "filled") or not values.mask.any():
+        return values
+    return values.astype(np.result_type(values, np.float32) if values.dtype.kind in "biuf" else object).filled(np.nan)
 
 
 def row_positions(key: Any, count: int) -> Array:

@@ -19,6 +19,7 @@ from cuefusion.graph.store import Store
 def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_groups: Any = None) -> Problem:
     """The problem that was posed on `views` and `groups`, followed by test data that is read as `predict` reads it."""
     test = as_views(X)
+    test.check_order(labels=y, groups=test_groups)
     if test.value_range not in (None, views.value_range):
         raise DataError(f"The test set's value_range must be that of the training set, {views.value_range}.")
     known, new = problem.samples.store.sources, read_sources(test, problem.layouts)

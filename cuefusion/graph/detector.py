@@ -72,6 +72,7 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
             raise GraphError(f"false_alarm_rate lies between 0 and 1, and cannot be {self.false_alarm_rate!r}.")
         views = as_views(X)
         with self._working():
+            views.check_order(groups=groups)
             problem = _pose(self._graph(views), views, groups)
             task = problem.task(self.cv, None, self.random_state)
             return self._adopt(Detection.train(problem.graph, problem.layouts, task, float(self.false_alarm_rate)))

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from cuefusion.arrays import Array
 from cuefusion.data.layouts import Input, Layout, learn_layout
 from cuefusion.data.sources import Source, as_views, read_sources, view_title
-from cuefusion.data.views import Views
+from cuefusion.data.views import Views, unmasked
 from cuefusion.errors import DataError, GraphError, listing
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_graph, check_inputs, check_missing
@@ -40,6 +40,7 @@ class Problem:
     @classmethod
     def pose(cls, graph: Fusion, data: Any, labels: Any, groups: Any = None) -> Problem:
         views = as_views(data)
+        views.check_order(labels=labels, groups=groups)
         graph, layouts, samples = connect(graph, views)
         labels = checked_labels(labels, len(views))
         groups = numbered_groups(views.groups if groups is None else groups, len(views))
@@ -140,6 +141,7 @@ def checked_labels(labels: Any, count: int) -> Array:
 
 
 def _without_blanks(values: Any, name: str) -> Any:
+    values = unmasked(values)
     # As objects, because among text numpy would turn NaN into "nan".
     if len(blank := np.flatnonzero(pd.isna(np.asarray(values, object if isinstance(values, list | tuple) else None)))):
         raise DataError(f"The {name} are None or NaN in rows {listing(blank)}.")

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
-from cuefusion import FusionClassifier, Views
+from cuefusion import FusionClassifier, Precomputed, Views, evaluate
 from cuefusion.errors import DataError
 from tests.synthetic import striped_images, table_views
 
@@ -29,7 +30,7 @@ def test_an_id_or_label_among_the_features_is_noticed():
 
 @pytest.mark.parametrize("other", [FRAME[::-1], FRAME[::-1].rename(index={3: "x"}), FRAME.set_axis(FRAME.index + 1)])
 def test_frames_with_an_id_in_different_rows_are_refused(other):
-    with pytest.raises(DataError, match="'a' and 'b' have the same ids in different rows"):
+    with pytest.raises(DataError, match="'a' and the view 'b' have the same ids in different rows"):
         Views({"a": FRAME, "b": other})
 
 
@@ -57,3 +58,54 @@ def test_one_image_is_not_a_stack_of_its_rows():
 def test_images_are_no_table(tmp_path):
     with pytest.raises(DataError, match="should hold numbers, but holds images"):
         FusionClassifier().fit(FRAME, LABELS).predict([tmp_path / "a.png"])
+
+
+IDS = [f"s{row}" for row in range(len(LABELS))]
+DISTANCES = pd.DataFrame(cdist(VIEWS["b"], VIEWS["b"]), IDS, IDS)
+
+
+def test_a_matrix_of_the_other_kind_is_refused():
+    with pytest.raises(DataError, match="zero diagonal"):
+        FusionClassifier().fit(Precomputed(DISTANCES), LABELS)
+    with pytest.raises(DataError, match="diagonal is not zero"):
+        FusionClassifier().fit(Precomputed(np.exp(-DISTANCES), kind="distance"), LABELS)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+def test_a_kernel_of_extreme_size_is_as_good_as_an_ordinary_one(factor):
+    views, labels = table_views(60, noise=1.5)
+    kernel = views["a"] @ views["a"].T
+    ordinary, extreme = (
+        FusionClassifier().fit(view[:90], labels[:90]).score(view[90:], labels[90:])
+        for view in (Precomputed(kernel), Precomputed(factor * kernel))
+    )
+    assert extreme > ordinary - 0.05
+
+
+def test_ids_in_another_order_are_refused():
+    frame, labels, model = FRAME.set_axis(IDS), pd.Series(LABELS, IDS), FusionClassifier()
+    distances = Precomputed(DISTANCES, kind="distance")
+    near = FusionClassifier().fit(Views({"a": frame, "b": distances})[::-1], labels[::-1])
+    near.predict(Views({"a": frame, "b": Precomputed(DISTANCES.iloc[:, ::-1], kind="distance")}))
+    for misaligned in [
+        lambda: model.fit(frame, labels[::-1]),
+        lambda: model.fit(frame, labels, groups=labels[::-1]),
+        lambda: model.fit(frame, labels).score(frame, labels[::-1]),
+        lambda: evaluate(frame, labels, test=(frame, labels[::-1])),
+        lambda: Views({"a": frame}, groups=labels[::-1]),
+        lambda: Views({"a": frame, "b": distances[::-1]}),
+    ]:
+        with pytest.raises(DataError, match="same ids in different rows"):
+            misaligned()
+    with pytest.raises(DataError, match="columns in another order"):
+        near.predict(Views({"a": frame[:3], "b": Precomputed(DISTANCES[:3], kind="distance")}))
+
+
+def test_masked_values_are_unknown():
+    model = FusionClassifier().fit(VIEWS, LABELS)
+    masked = np.ma.masked_equal(np.full(VIEWS["b"].shape, -999), -999)
+    expected = model.predict_proba({"a": VIEWS["a"], "b": None})
+    for view in (masked, list(masked)):
+        assert np.array_equal(model.predict_proba({"a": VIEWS["a"], "b": view}), expected)
+    with pytest.raises(DataError, match="labels are None or NaN"):
+        model.fit(VIEWS, np.ma.masked_equal(LABELS, 2))
