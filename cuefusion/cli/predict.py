@@ -93,13 +93,14 @@ def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, 
 
     if explained:
         explanation = explain(model, views)
+        coverage = explanation.coverage
         accounts = explanation if as_json else explanation.flat()
         records = [described(row) | account for row, account in zip(explanation.probabilities, accounts, strict=True)]
     else:
-        blocks = model.stream(views, lambda samples: list(map(described, model.predict_samples(samples).probabilities)))
-        records = [record for block in blocks for record in block]
+        columns = model.predict(views, lambda each: np.column_stack([each.probabilities, each.coverage]))
+        records, coverage = list(map(described, columns[:, :-1])), columns[:, -1]
     if rate is not None:
-        doubtful = abstains(model.held_out, np.array([record["confidence"] for record in records]), rate)
+        doubtful = abstains(model.held_out, np.array([record["confidence"] for record in records]), coverage, rate)
         for record in compress(records, doubtful):
             record["label"] = None
         click.echo(f"Abstained on {doubtful.sum()} of {len(records)}.", err=True)

@@ -79,13 +79,21 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         """Fused margins, with a column for each class; for two classes, one value that is positive for the second."""
         return self._predict(X, lambda prediction: decision_scores(prediction.margins))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the samples that `predict` gets right."""
+        views = as_views(X)
+        views.check_order(labels=y)
+        return float(super().score(views, y, sample_weight))
+
     def predict_or_abstain(self, X: Any, error_rate: float) -> np.ma.MaskedArray[Any, Any]:
         """The labels of `predict`, with the doubtful ones masked so that at most `error_rate` of the rest are wrong.
 
         The threshold comes from the inner folds, so it holds for samples that are like the training ones.
+        A sample that lacks more cues than those did needs a higher confidence.
         """
-        probabilities = self.predict_proba(X)
-        doubtful = abstains(self.model_.held_out, probabilities.max(axis=1), error_rate)
+        columns = self._predict(X, lambda each: np.column_stack([each.probabilities, each.coverage]))
+        probabilities, coverage = columns[:, :-1], columns[:, -1]
+        doubtful = abstains(self.model_.held_out, probabilities.max(axis=1), coverage, error_rate)
         return np.ma.MaskedArray(self.classes_[probabilities.argmax(axis=1)], doubtful)
 
     def explain(self, X: Any, abstain: float | None = None) -> Explanation:

@@ -30,6 +30,8 @@ class Explanation:
     """Each cue's term of `scores`, which are their sum. Empty if the integrator is not additive."""
     votes: dict[str, Array]
     """The label that each cue gives alone, or None where it is missing. Empty if the integrator trains no cue alone."""
+    coverage: Array
+    """The share of the evidence that each sample has: 1 with every cue."""
     abstained: Array | None = None
     """Which samples are too doubtful for the error rate, if one was stated."""
 
@@ -101,10 +103,10 @@ def explain(model: Model, data: Any, abstain: float | None = None) -> Explanatio
             return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return np.concatenate(parts)
 
-    whole = Explanation(model.classes, *map(joined, ("probabilities", "scores", "contributions", "votes")))
+    whole = Explanation(model.classes, *map(joined, ("probabilities", "scores", "contributions", "votes", "coverage")))
     if abstain is None:
         return whole
-    return attrs.evolve(whole, abstained=abstains(model.held_out, whole.confidence, abstain))
+    return attrs.evolve(whole, abstained=abstains(model.held_out, whole.confidence, whole.coverage, abstain))
 
 
 def decision_scores(margins: Array) -> Array:
@@ -124,6 +126,7 @@ def _explain_samples(model: Model, samples: Samples) -> Explanation:
         decision_scores(prediction.margins),
         {name: decision_scores(term) for name, term in terms.items()},
         {name: _votes(voters[name].margins(samples), model.classes) for name in model.graph.branches if name in voters},
+        prediction.coverage,
     )
 
 

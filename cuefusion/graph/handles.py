@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -31,6 +31,7 @@ class Handle:
 
     def __init__(self, name: str, node: Branch | Fusion, fits: Fits) -> None:
         self.name, self.node, self._fits, self._once = name, node, fits, Once()
+        self._held_out: dict[tuple[Hashable, int], Array] = {}
 
     def present(self, samples: Samples) -> Array:
         """Which samples have its cue."""
@@ -42,9 +43,19 @@ class Handle:
         samples = self._fits.task.samples
         return sum(samples.cost(leaf.input, cue) for _, leaf in self.node.leaves() for cue in leaf.cues)
 
-    def train(self, task: Task, retune: bool = False) -> Trained[Predictor]:
-        """Fit on `task`, with settings chosen once on the whole training set, or with `retune` on `task` itself."""
-        raise NotImplementedError
+    def train(self, task: Task, retune: bool = False) -> Trained[Any]:
+        """Fit on `task`, with settings chosen once on the whole training set, or with `retune` on `task` itself.
+
+        The whole training set with other weights gets settings of its own.
+        """
+        trained = self._trained(task, retune)
+        self._held_out[_key_without_weights(task), id(trained.predictor)] = trained.held_out
+        return trained
+
+    def held_out(self, predictor: Predictor, task: Task) -> Array:
+        """The out-of-fold margins that go with a predictor from `train`, however it weighted the task's samples."""
+        known = self._held_out.get((_key_without_weights(task), id(predictor)))
+        return self.train(task).held_out if known is None else known
 
     def features(self) -> Evidence[Probe]:
         """The features of the cues that the learner asks for, as a tuple for each sample if there are several."""
@@ -57,12 +68,19 @@ class Handle:
         """The kernel at the width that serves this branch best alone."""
         raise self._only_margins()
 
-    def widths(self) -> list[Evidence[PairwiseProbe]]:
-        """The kernel at every width, from the widest to the narrowest."""
+    def widths(self, task: Task | None = None) -> list[Evidence[PairwiseProbe]]:
+        """The kernel at every width, from the widest to the narrowest, with the settings that `train` has on `task`."""
         raise self._only_margins()
+
+    def _trained(self, task: Task, retune: bool) -> Trained[Any]:
+        raise NotImplementedError
 
     def _only_margins(self) -> GraphError:
         return GraphError(f"The branch {self.name!r} is a fusion, which gives only margins.")
+
+
+def _key_without_weights(task: Task) -> Hashable:
+    return attrs.evolve(task, weights=np.empty(0)).key
 
 
 class FusionHandle(Handle):
@@ -75,7 +93,7 @@ class FusionHandle(Handle):
             for name, child in node.branches.items()
         }
 
-    def train(self, task: Task, retune: bool = False) -> Trained[Integrator]:
+    def _trained(self, task: Task, retune: bool) -> Trained[Integrator]:
         return self._once(task.key, lambda: self._train(task))
 
     def _train(self, task: Task) -> Trained[Integrator]:
@@ -156,10 +174,10 @@ class BranchHandle(Handle):
             for kernel in kernels
         ]
 
-    def train(self, task: Task, retune: bool = False) -> Trained[Predictor]:
+    def _trained(self, task: Task, retune: bool) -> Trained[Predictor]:
         def run() -> Trained[Predictor]:
-            if task.key == self._fits.task.key:
-                return self._tuned()[1].finish(task)
+            if self._is_whole(task):
+                return self._tuned(task)[1].finish(task)
             if retune:
                 return self._setting().best_trial(task).finish(task)
             chosen = self._tuned()[1]
@@ -179,36 +197,46 @@ class BranchHandle(Handle):
             return widths[len(widths) // 2]
         return self._tuned()[1].evidence
 
-    def widths(self) -> list[Evidence[PairwiseProbe]]:
-        return self._setting().widths()
+    def widths(self, task: Task | None = None) -> list[Evidence[PairwiseProbe]]:
+        return self._setting(task).widths()
 
-    def _setting(self) -> _Setting:
-        return self._settings[0] if len(self._settings) == 1 else self._tuned()[0]
+    def _setting(self, task: Task | None = None) -> _Setting:
+        return self._settings[0] if len(self._settings) == 1 else self._tuned(task)[0]
 
-    def _tuned(self) -> tuple[_Setting, Trial[Any]]:
-        return self._once("tuned", self._search_on_worker if on_cluster() else self._search)
+    def _is_whole(self, task: Task) -> bool:
+        return _key_without_weights(task) == _key_without_weights(self._fits.task)
 
-    def _search(self) -> tuple[_Setting, Trial[Any]]:
+    def _tuned(self, task: Task | None = None) -> tuple[_Setting, Trial[Any]]:
+        weights = task.weights if task is not None and self._is_whole(task) else self._fits.task.weights
+        search = self._search_on_worker if on_cluster() else self._search
+        return self._once(("tuned", weights.tobytes()), partial(search, weights))
+
+    def _whole_task(self, weights: Array) -> Task:
+        return attrs.evolve(self._fits.task, weights=weights)
+
+    def _search(self, weights: Array) -> tuple[_Setting, Trial[Any]]:
         trials = []
         with progress.stage(f"Cross-validating {self.name}", len(self._settings)) as advance:
             for setting in self._settings:
-                trials.append((setting, setting.best_trial(self._fits.task)))
+                trials.append((setting, setting.best_trial(self._whole_task(weights))))
                 advance(1)
         return min(trials, key=lambda pair: pair[1].loss)
 
-    def _search_on_worker(self) -> tuple[_Setting, Trial[Any]]:
+    def _search_on_worker(self, weights: Array) -> tuple[_Setting, Trial[Any]]:
         portable = BranchHandle(self.name, self.node, self._fits.narrowed(self.node))
         with progress.stage(f"Cross-validating {self.name}", 1):
-            [(position, trial, references)] = cluster_map(BranchHandle._search_for_client, [portable])
+            [(position, trial, references)] = cluster_map(
+                partial(BranchHandle._search_for_client, weights=weights), [portable]
+            )
         for reference, widths in references:
             self._fits.adopt(reference, widths)
         setting = self._settings[position]
         return setting, attrs.evolve(trial, evidence=setting.evidence()[trial.position])
 
-    def _search_for_client(self) -> tuple[int, Trial[Any], list[tuple[Reference, Sequence[Kernel]]]]:
+    def _search_for_client(self, weights: Array) -> tuple[int, Trial[Any], list[tuple[Reference, Sequence[Kernel]]]]:
         """The search's result without its matrices, and the references that the client need not compute again."""
-        setting, trial = self._search()
-        machine = trial.finish(self._fits.task).predictor
+        setting, trial = self._search(weights)
+        machine = trial.finish(self._whole_task(weights)).predictor
         shared = self.node.learner.reads != "features" and self._fits.is_shared(setting.branch.cue)
         references = [setting.reference(self._fits.task)] if shared else []
         return self._settings.index(setting), attrs.evolve(trial, evidence=None, machine=machine), references  # type: ignore[arg-type]

@@ -39,6 +39,8 @@ class Prediction:
 
     margins: Array
     probabilities: Array
+    coverage: Array
+    """The share of the evidence that each sample has."""
 
 
 @attrs.frozen(eq=False)
@@ -47,6 +49,7 @@ class HeldOut:
 
     confidence: Array
     correct: Array
+    coverage: Array
 
     @property
     def error(self) -> float:
@@ -78,10 +81,11 @@ class Model:
         trained = handle.train(task)
         coverage = _coverage(handle.node, trained.predictor, task.samples)
         voters = trained.predictor.members()
-        members = [branch.train(task).held_out for name, branch in handle.branches.items() if name in voters]
+        members = [branch.held_out(voters[name], task) for name, branch in handle.branches.items() if name in voters]
         calibration = Calibration.fit(trained.held_out, coverage, task, members)
         probabilities = calibration.probabilities(np.nan_to_num(trained.held_out, nan=-1e6), coverage)
-        held_out = HeldOut(probabilities.max(axis=1).astype(np.float32), probabilities.argmax(axis=1) == task.labels)
+        correct = probabilities.argmax(axis=1) == task.labels
+        held_out = HeldOut(probabilities.max(axis=1).astype(np.float32), correct, coverage.astype(np.float32))
         n_landmarks = None if task.landmarks is None else len(task.columns)
         return cls(handle.node, layouts, classes, trained.predictor, calibration, held_out, n_landmarks)
 
@@ -105,7 +109,7 @@ class Model:
             # A class that none of a sample's cues was trained on comes last.
             margins = np.where(unknown, np.nanmin(margins, axis=1, keepdims=True) - 1, margins)
         coverage = _coverage(self.graph, self.integrator, samples)
-        return Prediction(margins, self.calibration.probabilities(margins, coverage))
+        return Prediction(margins, self.calibration.probabilities(margins, coverage), coverage)
 
     def stream(
         self, data: Any, function: Callable[[Samples], Result], rows_at_once: int = _ROWS_AT_ONCE
@@ -161,8 +165,11 @@ def branch_weights(graph: Fusion, integrator: Integrator) -> dict[str, float]:
 
 def _coverage(graph: Fusion, integrator: Integrator, samples: Samples) -> Array:
     """The share of the evidence that each sample has. A light branch still counts when it is all there is."""
-    weights = branch_weights(graph, integrator)
-    return np.sum(
-        [node.present(samples) * (weights[name] + 1 / len(weights)) / 2 for name, node in graph.branches.items()],
-        axis=0,
-    )
+    weights, members, coverage = branch_weights(graph, integrator), integrator.members(), np.zeros(len(samples))
+    for name, node in graph.branches.items():
+        if isinstance(node, Fusion) and isinstance(member := members.get(name), Integrator):
+            share = _coverage(node, member, samples)
+        else:
+            share = node.present(samples)
+        coverage += share * (weights[name] + 1 / len(weights)) / 2
+    return coverage
