@@ -20,13 +20,16 @@ from cuefusion.api import (
     calibrated_loss,
     fill_missing,
     learned,
+    listing,
     nested,
     parallel_map,
     stage,
 )
 from cuefusion_builtin.integrators.combined import Combined, widths_in_step
 from cuefusion_builtin.integrators.das import DAS
+from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT
 from cuefusion_builtin.integrators.kernel_sum import KernelSum, split_margins
+from cuefusion_builtin.integrators.priors import Priors, evened, is_imbalanced
 from cuefusion_builtin.integrators.weight_solvers import credible
 from cuefusion_builtin.validators import positive
 
@@ -43,6 +46,7 @@ class Auto(Integrator):
     The joint kernel is K = sum s_p K_p over the branches whose learners read a kernel, if there are two or more. The
     skill s_p is the share of the labels' entropy that branch p explains out of fold, so useless cues hardly enter.
     Cross-validation widens the kernels, or narrows K by squaring it, which also lets the cues interact.
+    On imbalanced classes the machines' costs are evened out, and an offset for each class restores the priors.
 
     Parameters
     ----------
@@ -57,6 +61,7 @@ class Auto(Integrator):
 
     das_: DAS = learned()
     joint_: KernelSum | None = learned()
+    priors_: Priors | None = learned()
 
     handles_missing = handles_one_class = handles_landmarks = True
 
@@ -64,12 +69,23 @@ class Auto(Integrator):
         return KernelSum(self.learner).objection(branches)
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
+        if not is_imbalanced(task):
+            return self._fuse(branches, task)
+        fused = self._fuse(branches, evened(task))
+        held_out = fused.held_out.copy()
+        for train, test in task.splits():
+            held_out[test] = Priors.fit(fused.held_out[train], task.take(train))(fused.held_out[test])
+        return Trained(attrs.evolve(fused.predictor, priors_=Priors.fit(fused.held_out, task)), held_out)
+
+    def _fuse(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         trained = parallel_map(lambda branch: branch.train(task), branches.values())
         members: dict[str, Trained[Predictor]] = dict(zip(branches, trained, strict=True))
         with_kernels = {
             name: branch
             for name, branch in branches.items()
-            if isinstance(branch.node, Branch) and branch.node.learner.reads == "kernel"
+            if isinstance(branch.node, Branch)
+            and branch.node.learner.reads == "kernel"
+            and _in_every_class(branch, task)
         }
         joint = None
         if len(with_kernels) > 1:
@@ -79,11 +95,12 @@ class Auto(Integrator):
             if task.n_classes == 1:
                 members[_JOINT] = Trained(joint, _if_complete(summed.held_out, joint, task.samples))
         das = DAS(ridge=self.ridge).fit_members(members, task)
-        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint), das.held_out)
+        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint, priors_=None), das.held_out)
 
     def margins(self, samples: Samples) -> Array:
         if self.das_.good_ is None or self.joint_ is None:
-            return self.das_.margins(samples)
+            margins = self.das_.margins(samples)
+        return margins if self.priors_ is None else self.priors_(margins)
         margins = self.das_.member_margins(samples)
         margins[-1] = _if_complete(margins[-1], self.joint_, samples)
         return self.das_.combine(margins)
@@ -109,15 +126,24 @@ class Auto(Integrator):
             factors = self.das_.factors(margins)[-1]
             for name, part in split_margins(self.joint_.machine_, samples).items():
                 terms[name] += factors * fill_missing(part)
-        return terms
+        if self.priors_ is None:
+            return terms
+        # The cues that a sample has share the offsets by their weights.
+        shares = np.array([share + LEAST_WEIGHT for share in self.shares().values()])[:, None, None]
+        shares = shares * ~np.isnan(margins[: len(terms)]).all(axis=2, keepdims=True)
+        offsets = self.priors_.offsets * shares / np.maximum(shares.sum(axis=0), LEAST_WEIGHT)
+        return {name: self.priors_.scale * terms[name] + part for name, part in zip(terms, offsets, strict=True)}
 
     def details(self, classes: Sequence[str]) -> list[str]:
         lines = [line.replace(_JOINT, "(joint)") for line in self.das_.details(classes)]
+        if self.priors_ is not None:
+            offsets = (f"{name} {offset:+.2f}" for name, offset in zip(classes, self.priors_.offsets, strict=True))
+            lines.append(f"score = {self.priors_.scale:.3g} margin + the class's offset: {listing(offsets)}")
         return lines if self.joint_ is None else [*lines, f"joint kernel = {self.joint_.machine_.probe}"]
 
     def _fit_joint(self, branches: Mapping[str, Handle], skills: Mapping[str, float], task: Task) -> Trained[KernelSum]:
         weights = {name: skill / sum(skills.values()) for name, skill in skills.items()}
-        steps = widths_in_step(branches)
+        steps = widths_in_step(branches, task)
         middle = len(steps) // 2
         # The search starts from the middle item, which must be the plain sum even if the widths are fixed.
         sums = [Combined.evidence(kernels, weights) for kernels in steps[: middle + 1]]
@@ -131,6 +157,11 @@ def _if_complete(margins: Array, joint: KernelSum, samples: Samples) -> Array:
     """The joint machine's scores of one class, less those of incomplete samples: a cue at its mean looks odd to it."""
     complete = np.all([part.present(samples) for part in joint.machine_.probe.parts.values()], axis=0)
     return np.where(complete[:, None], margins, np.nan)
+
+
+def _in_every_class(branch: Handle, task: Task) -> bool:
+    """Otherwise the joint machine would learn that having the cue rules a class out."""
+    return len(np.unique(task.labels[branch.present(task.samples)])) == len(np.unique(task.labels))
 
 
 def _skills(held_out: Mapping[str, Array], task: Task) -> dict[str, float]:

@@ -141,9 +141,11 @@ def _stretch(has_cue: Mapping[str, Array], weights: Mapping[str, float], form: F
     return (1 / share).astype(np.float32)
 
 
-def widths_in_step(branches: Mapping[str, Handle]) -> list[dict[str, Evidence[PairwiseProbe]]]:
+def widths_in_step(
+    branches: Mapping[str, Handle], task: Task | None = None
+) -> list[dict[str, Evidence[PairwiseProbe]]]:
     """Every branch's kernel, all widening or narrowing together from the middle of their own ranges."""
-    widths = {name: branch.widths() for name, branch in branches.items()}
+    widths = {name: branch.widths(task) for name, branch in branches.items()}
     reach = max(len(choices) for choices in widths.values()) // 2
     return [
         {name: choices[min(max(len(choices) // 2 + step, 0), len(choices) - 1)] for name, choices in widths.items()}

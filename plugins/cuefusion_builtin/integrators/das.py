@@ -18,6 +18,7 @@ class DAS(MarginIntegrator):
     """The class j with the largest sum a_p D_j(p) over the cues' margins D (Nilsback and Caputo 2004).
 
     A cue whose margins chance could explain gets no weight. Where cues are missing, the others' weights are rescaled.
+    So they are for a class that some cue was never trained on.
     For one class, each cue's margins are first standardised by their out-of-fold mean and spread.
 
     Parameters
@@ -93,10 +94,10 @@ class DAS(MarginIntegrator):
         return fill_missing(margins) * self.factors(margins)
 
     def factors(self, margins: Array) -> Array:
-        """What each margin is multiplied by: 0 for a missing cue, and NaN for a class that no cue can judge."""
+        """What each margin is multiplied by: 0 where it is missing, and NaN for a class that no cue can judge."""
         missing = np.isnan(margins)
         full = np.maximum(self.coefficients_, LEAST_WEIGHT).reshape(len(margins), 1, -1)
-        weights = full * ~missing.all(axis=2, keepdims=True)
+        weights = full * ~missing
         weights *= full.sum(axis=0) / np.maximum(weights.sum(axis=0), LEAST_WEIGHT)
         unjudged = missing.all(axis=0)
         return np.where(unjudged, np.nan, weights) if unjudged.any() else weights

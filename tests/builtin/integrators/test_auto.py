@@ -2,8 +2,11 @@ import attrs
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import roc_auc_score
 
-from cuefusion import Branch, FusionClassifier, Views
+from cuefusion import Branch, FusionClassifier, Views, load
+from cuefusion.graph.handles import BranchHandle
+from cuefusion_builtin.cues import Vector
 from cuefusion_builtin.kernels import Linear
 from tests.multiview import fit_on_first, with_gaps
 from tests.synthetic import table_views
@@ -71,3 +74,43 @@ def test_threads_do_not_change_the_result():
     views = Views(with_gaps(views, 0.2))
     one, four = (FusionClassifier(n_jobs=count).fit(views, labels).decision_function(views) for count in (1, 4))
     assert np.array_equal(one, four)
+
+
+def shifted(priors, size, count=2400, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(len(priors), count, p=priors)
+    return {name: rng.normal(size=(count, 6)) + size * np.eye(6)[labels] for name in "ab"}, labels
+
+
+@pytest.mark.parametrize("integrator", ["auto", "das"])
+def test_a_cue_that_one_class_lacked_does_not_count_against_it(integrator):
+    views, labels = shifted([0.25] * 4, 3)
+    views["a"][:400][labels[:400] == 3] = np.nan
+    model, new, truth = fit_on_first(400, views, labels, integrator)
+    assert model.score(new[truth == 3], truth[truth == 3]) > 0.9
+
+
+@pytest.mark.parametrize("size", [0, 0.7])
+def test_probabilities_follow_imbalanced_priors(size, tmp_path):
+    views, labels = shifted([0.55, 0.3, 0.1, 0.05], size)
+    model, new, _ = fit_on_first(400, with_gaps(views, 0.1), labels)
+    assert model.predict_proba(new).mean(axis=0) == pytest.approx(np.bincount(labels[:400]) / 400, abs=0.025)
+    model.save(tmp_path / "model")
+    terms = load(tmp_path / "model").explain(new).contributions
+    assert sum(terms.values()) == pytest.approx(model.decision_function(new), abs=1e-3)
+    assert not terms["a"][np.isnan(new["a"][:, 0])].any()
+
+
+def test_a_rare_class_is_ranked_well():
+    fits = [fit_on_first(400, *shifted([0.92, 0.08], 0.8, 1900, seed)) for seed in range(6)]
+    assert np.mean([roc_auc_score(truth, model.decision_function(new)) for model, new, truth in fits]) > 0.83
+
+
+def test_imbalance_costs_no_second_search_and_balance_gets_no_offsets(monkeypatch):
+    searches, search = [], BranchHandle._search
+    monkeypatch.setattr(BranchHandle, "_search", lambda *given: searches.append(given) or search(*given))
+    views, labels = shifted([0.8, 0.2], 1, 100)
+    branches = {name: Branch(Vector(["standard", "none"])) for name in views}
+    assert FusionClassifier(branches).fit(views, labels).integrator_.priors_
+    assert len(searches) == 2
+    assert FusionClassifier(class_weight="balanced").fit(views, labels).integrator_.priors_ is None
