@@ -11,6 +11,7 @@ from cuefusion_builtin.validators import as_tuple, one_of
 
 _LEAST_SPARSE_WIDTH, _MOST_SPARSE_DENSITY = 100, 0.2
 _LEAST_COUNTS_WIDTH, _MOST_MASS_IN_A_COLUMN = 30, 0.2
+_NARROW, _LEAST_FILLED, _LEAST_CORRELATION = 0.1, 0.05, 0.3
 _LEAST_CUT_IN_SKEW = 0.2
 _LIFT_IN_COLUMNS = 16
 _WEIGHT_OF_TOTAL = 0.3
@@ -33,7 +34,8 @@ class Vector(Cue):
         column, and maps a row z to (z, c) / |(z, c)|, where c is four typical values. That bounds outliers.
         "standard" only standardises each column.
         "auto" is "counts" for rows of a constant sum, and for wide tables of whole numbers or mostly zeros in which
-        no column dominates. Otherwise it is "measurements". For a kernel of histograms it is "none".
+        no column dominates and units do not seem mixed. Otherwise it is "measurements".
+        For a kernel of histograms it is "none".
     one_class : bool
         Keep what sets a new row apart, as `FusionDetector` asks. A column that was constant in training counts, and
         "measurements" maps each standardised value z to 3 asinh(z / 3) in place of bounding the row.
@@ -194,7 +196,22 @@ def _holds_counts(table: Batch, whole: bool) -> bool:
     if sparse.issparse(table):
         return bool(evenly_spread)
     constant_sum = table.sum(axis=1).var() < 0.01 * table.var(axis=0).sum()
-    return bool(table.min() >= 0 and (constant_sum or (whole and evenly_spread)))
+    return bool(table.min() >= 0 and (constant_sum or (whole and evenly_spread and not _mixes_units(table))))
+
+
+def _mixes_units(table: Array) -> bool:
+    """Whether some well-filled columns of whole numbers are far narrower than the rest, and not just rarer counts."""
+    ranges = np.ptp(table, axis=0)
+    narrow = (ranges > 0) & (ranges < _NARROW * ranges.max()) & ((table > 0).mean(axis=0) > _LEAST_FILLED)
+    if not narrow.any():
+        return False
+    # A count that is 1 this often would have been 2 about this many times.
+    twos = len(table) * table.mean(axis=0) ** 2 / 2
+    if (narrow & (table.max(axis=0) == 1) & (twos > 10)).any():
+        return True
+    # Rare and common counts vary together, with the size of the sample.
+    rare, common = (totals - totals.mean() for totals in (table @ narrow, table @ ~narrow))
+    return bool(abs(rare @ common) < _LEAST_CORRELATION * np.sqrt((rare @ rare) * (common @ common)))
 
 
 def _eased_by_root(table: Batch) -> Array:

@@ -17,6 +17,9 @@ TABLES = {
     "mixed units": ("measurements", rng.lognormal(size=(60, 4)) * [1e-3, 1, 1e3, 1e6]),
     "survey": ("measurements", np.hstack([rng.integers(5, size=(60, 40)), INCOME])),
     "one-hot and income": ("measurements", np.hstack([np.eye(200)[rng.integers(200, size=60)], INCOME])),
+    "flag and sizes": ("measurements", rng.integers([2] + [100] * 27 + [100_000] * 7, size=(60, 35))),
+    "codes and sizes": ("measurements", rng.integers([5] * 10 + [200] * 25, size=(60, 35))),
+    "reads": ("counts", rng.poisson(rng.lognormal(0, 0.3, (60, 1)) * np.geomspace(0.1, 500, 100))),
 }
 
 
