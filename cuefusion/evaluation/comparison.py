@@ -35,7 +35,7 @@ def evaluate(
     Parameters
     ----------
     X, y, groups
-        As for `FusionClassifier.fit`. Groups, and identical images, stay on one side of every split.
+        As for `FusionClassifier.fit`. Groups, and identical images or rows, stay on one side of every split.
     model : FusionClassifier, optional
         Gives the graph, the seed and the other options, and is left as it is. The verdict is on its integrator.
     cv : int, scikit-learn splitter, or iterable of (train, test)

@@ -63,6 +63,7 @@ def contenders(graph: Fusion, samples: Samples, integrators: Iterable[Any] | Non
             _enter_concatenation(field, graph, samples)
         else:
             field.enter(Key("fusion", name), cues, integrator, samples)
+    _drop_repeat(field)
     for dropped in cues:
         others = {name: node for name, node in cues.items() if name != dropped}
         if len(others) == 1:
@@ -113,3 +114,18 @@ def _enter_concatenation(field: Contenders, graph: Fusion, samples: Samples) -> 
     kernel, learner = resolve("kernel", "cuefusion:rbf"), resolve("learner", "cuefusion:svm")
     plain = {name: attrs.evolve(leaf, kernel=kernel, learner=learner) for name, leaf in leaves.items()}
     field.enter(key, plain, "cuefusion:kernel-product", samples)
+
+
+def _drop_repeat(field: Contenders) -> None:
+    """Where every cue has the RBF kernel already, concatenation and `kernel-product` are one model."""
+    keys = [Key("fusion", name) for name in (CONCATENATION, "kernel-product")]
+    if not set(keys) <= field.graphs.keys():
+        return
+    one, other = (
+        fingerprint([graph.integrator, *(leaf.effective_kernel for _, leaf in graph.leaves())])
+        for graph in (field.graphs[key] for key in keys)
+    )
+    if one == other:
+        kept, repeat = keys[::-1] if keys[1].name == field.chosen else keys
+        del field.graphs[repeat]
+        field.refusals[repeat] = f"On these cues it is the same model as {kept.name}."

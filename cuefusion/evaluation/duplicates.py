@@ -1,20 +1,25 @@
-"""Finds images with the same pixels, which would give away the answer from both sides of a split."""
+"""Finds identical images and table rows, which would give away the answer from both sides of a split."""
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from itertools import compress
 
 import attrs
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cuefusion.arrays import Array
+from cuefusion.arrays import Array, Batch
 from cuefusion.components.cue import Cue
 from cuefusion.data.image import Image
-from cuefusion.data.layouts import Input
+from cuefusion.data.layouts import Input, ListLayout
 from cuefusion.graph.jobs import Job, decoded_side
 from cuefusion.graph.probes import Features
 from cuefusion.graph.problem import Problem
+
+_FEWEST_DISTINCT_ROWS = 20
+_MOST_CHANCE_TWINS = 0.05
 
 
 @attrs.frozen
@@ -31,7 +36,11 @@ class _Digest(Cue):
 
 
 def find_duplicates(problem: Problem) -> list[Array]:
-    """The positions of each set of samples that have one image in common."""
+    """The positions of each set of samples that have one image in common, or are copies of one row of the tables."""
+    return [np.array(positions) for positions in dict.fromkeys(_same_images(problem) + _same_rows(problem))]
+
+
+def _same_images(problem: Problem) -> list[tuple[int, ...]]:
     cues: dict[Input, list[Cue]] = defaultdict(list)
     for _, branch in problem.graph.leaves():
         if problem.layouts[branch.input].kind == "images":
@@ -41,15 +50,58 @@ def find_duplicates(problem: Problem) -> list[Array]:
         digests = Features(input, _Digest(decoded_side([Job(cue) for cue in own])))
         problem.samples.fetch([*(Features(input, cue) for cue in own if cue.fit_size is None), digests])
         present = np.flatnonzero(problem.samples.present(input))
-        alike = defaultdict(list)
-        for position, digest in zip(present, problem.samples.take(present).extraction(digests), strict=True):
-            alike[digest.tobytes()].append(position)
-        sets += [tuple(positions) for positions in alike.values() if len(positions) > 1]
-    return [np.array(positions) for positions in dict.fromkeys(sets)]
+        hashes = (digest.tobytes() for digest in problem.samples.take(present).extraction(digests))
+        sets += [positions for positions in _alike(present, hashes) if len(positions) > 1]
+    return sets
+
+
+def _same_rows(problem: Problem) -> list[tuple[int, ...]]:
+    """Samples that are equal in every table and have nothing else, unless the columns' few values explain that."""
+    samples, sources = problem.samples, problem.samples.store.sources.values()
+    tables = [source for source in sources if not isinstance(source.layout, ListLayout)]
+    plain = np.ones(len(samples), dtype=bool)
+    for source in sources:
+        plain &= source in tables or ~source.present[samples.rows]
+    hashes = (tuple(_row_digest(table.data, row) for table in tables) for row in samples.rows[plain])
+    sets = _alike(np.flatnonzero(plain), hashes)
+    if len(sets) == plain.sum() or len(sets) < max(_FEWEST_DISTINCT_ROWS, 2 * len(problem.classes)):
+        return []
+    distinct = samples.rows[[positions[0] for positions in sets]]
+    log_twins = np.full(len(sets), np.log(len(sets)))
+    for table in tables:
+        present = table.present[distinct]
+        log_twins[present] += _log_chances(table.data[distinct[present]])
+    unlikely = log_twins < np.log(_MOST_CHANCE_TWINS)
+    return [positions for positions in compress(sets, unlikely) if len(positions) > 1]
+
+
+def _alike(positions: Array, keys: Iterable[Hashable]) -> list[tuple[int, ...]]:
+    alike = defaultdict(list)
+    for position, key in zip(positions, keys, strict=True):
+        alike[key].append(position)
+    return list(map(tuple, alike.values()))
+
+
+def _row_digest(table: Batch, row: int) -> bytes:
+    if not sparse.issparse(table):
+        return hashlib.sha256(table[row].tobytes()).digest()
+    cells = slice(table.indptr[row], table.indptr[row + 1])
+    return hashlib.sha256(table.indices[cells].tobytes() + table.data[cells].tobytes()).digest()
+
+
+def _log_chances(table: Batch) -> Array:
+    """The log-probability of each row, if each column's value were drawn on its own from that column."""
+    cells, (count, width) = sparse.coo_array(table), table.shape
+    values = np.unique(cells.data, return_inverse=True)[1]
+    _, kinds, repeats = np.unique(values * width + cells.col, return_inverse=True, return_counts=True)
+    zeros = np.maximum(count - np.bincount(cells.col, minlength=width), 1)
+    return np.log(zeros / max(count, 1)).sum() + np.bincount(
+        cells.row, np.log(repeats[kinds] / zeros[cells.col]), count
+    )
 
 
 def merged_groups(groups: Array, duplicates: list[Array]) -> Array:
-    """Groups numbered from 0, where any two that hold the same image have become one."""
+    """Groups numbered from 0, where any two that hold duplicates have become one."""
     groups = np.unique(groups, return_inverse=True)[1]
     if not duplicates:
         return groups

@@ -82,7 +82,7 @@ class Evaluation:
     """The error of the best constant guess."""
     beats_chance: bool
     duplicates: list[list[int]]
-    """The rows of each set of identical images."""
+    """The rows of each set of identical images or table rows."""
     left_out: list[int]
     """Test rows that were not scored, because their image or their group was trained on."""
     outlines: list[Outline]

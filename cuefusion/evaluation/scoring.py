@@ -45,7 +45,7 @@ def score_trials(
         tried = without in outcomes
         return CueScore(
             **measures(key),
-            weight=float(np.mean([outline.weights[key.name] for outline in outcomes[chosen].outlines])),
+            weight=float(np.mean([outline.weights.get(key.name, 0) for outline in outcomes[chosen].outlines])),
             coverage=float(outcomes[key].answered.mean()),
             error_when_dropped=(
                 statistics.paired_interval(losses[without] - losses[chosen], tested.groups) if tried else None

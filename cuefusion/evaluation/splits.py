@@ -29,7 +29,7 @@ def dealt_splits(problem: Problem, count: int, random_state: Any) -> Splits:
     if count < 2:
         raise GraphError(f"The number of folds is at least 2, and cannot be {count}.")
     if (n_groups := problem.groups.max() + 1) < 3:
-        raise DataError(f"With groups and identical images kept together, the samples come in only {n_groups} pieces.")
+        raise DataError(f"With groups and identical samples kept together, the samples come in only {n_groups} pieces.")
     folds = assign_folds(problem.labels, problem.groups, count, check_random_state(random_state).randint(2**31 - 1))
     pairs = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
     return Splits(pairs, np.array([], dtype=np.intp))
@@ -48,7 +48,7 @@ def given_splits(problem: Problem, pairs: Any, count: int) -> Splits:
             kept.append((train, test[~leaked]))
     if not kept:
         raise DataError(
-            "There is nothing to score: no test sample is free of the training samples' groups and images. "
+            "There is nothing to score: every test sample is in a training sample's group, or is a copy of one. "
             "Test on other groups or, if the overlap is meant, give no groups."
         )
     return Splits(kept, np.unique(np.concatenate(left_out)))

@@ -19,6 +19,7 @@ from cuefusion.cluster import cluster_map
 from cuefusion.components.component import fingerprint
 from cuefusion.errors import CuefusionError, DataError
 from cuefusion.graph.branch import Branch, Fusion
+from cuefusion.graph.checks import check_graph
 from cuefusion.graph.fits import Fits
 from cuefusion.graph.handles import BranchHandle, FusionHandle, Handle
 from cuefusion.graph.model import Model
@@ -111,6 +112,8 @@ class Round:
             self.task = self.train.task(cv, class_weight, random_state)
         except DataError as error:
             raise DataError(f"The {len(train)} training samples of a split cannot be used. {error}") from error
+        if not self._trainable(problem.graph):
+            raise DataError("A split leaves no cue with training samples of two classes.")
         self._fits = Fits(self.task)
         self._handles: dict[Hashable, Any] = {}
         self._seconds_before: dict[Hashable, float] = {}
@@ -120,7 +123,8 @@ class Round:
         for key, graph in graphs.items():
             # This is where bulky cues are fitted, which is part of their cost.
             start = time.perf_counter()
-            needs += self._fits.first_needs(graph)
+            if trainable := self._trainable(graph):
+                needs += self._fits.first_needs(trainable)
             self._seconds_before[key] = time.perf_counter() - start
         return needs
 
@@ -144,19 +148,31 @@ class Round:
 
     def _outcome(self, graph: Fusion, seconds: float) -> Outcome:
         start = time.perf_counter()
-        model = self.model(graph)
-        answered = graph.present(self.test.samples)
+        model = None
+        if trainable := self._trainable(graph):
+            if len(list(trainable.leaves())) < len(list(graph.leaves())):
+                check_graph(trainable)
+            model = self.model(trainable)
+        answered = trainable.present(self.test.samples) if trainable else np.zeros(len(self.test.labels), dtype=bool)
         frequencies = np.bincount(self.task.labels, self.task.weights) / self.task.weights.sum()
         probabilities = np.zeros((len(answered), len(self.test.classes)))
         probabilities[:, self.seen] = frequencies
         predicted = probabilities.argmax(axis=1)
-        if answered.any():
+        if model and answered.any():
             prediction = model.predict_samples(self.test.samples.take(answered))
             probabilities[np.ix_(answered, self.seen)] = prediction.probabilities
             predicted[answered] = self.seen[prediction.margins.argmax(axis=1)]
         likelihood = probabilities[np.arange(len(answered)), self.test.labels]
         seconds += time.perf_counter() - start
-        return Outcome(predicted, probabilities.max(axis=1), likelihood, answered, [outline(model)], [seconds])
+        outlines = [outline(model)] if model else []
+        return Outcome(predicted, probabilities.max(axis=1), likelihood, answered, outlines, [seconds])
+
+    def _trainable(self, node: Any) -> Any:
+        """A branch or fusion without the cues that fewer than two classes have in this split; None if that is all."""
+        if isinstance(node, Branch):
+            return node if len(np.unique(self.task.labels[node.present(self.task.samples)])) > 1 else None
+        branches = {name: kept for name, child in node.branches.items() if (kept := self._trainable(child))}
+        return attrs.evolve(node, branches=branches) if branches else None
 
     def _handle(self, name: str, node: Branch | Fusion) -> Any:
         """The one handle for all nodes with these settings, whichever graph they are in."""

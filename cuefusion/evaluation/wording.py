@@ -50,10 +50,10 @@ def notes(result: Evaluation) -> Iterator[str]:
     name_of = result.tested.name_of
     if result.duplicates:
         sets = listing((" = ".join(map(name_of, rows[:3])) for rows in result.duplicates), limit=3)
-        yield f"{sum(map(len, result.duplicates))} images are identical to others, and count as one group each: {sets}."
+        yield f"{sum(map(len, result.duplicates))} samples are identical to others, and each set is one group: {sets}."
     if result.left_out:
         yield (
-            f"Not scored, because the same image or group is in the training set: {len(result.left_out)} of the test "
+            f"Not scored, because the same sample or group is in the training set: {len(result.left_out)} of the test "
             f"samples ({listing(map(name_of, result.left_out), limit=3)})."
         )
     if partial := [f"{name} {1 - cue.coverage:.1%}" for name, cue in result.cues.items() if cue.coverage < 1]:

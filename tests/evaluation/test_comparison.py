@@ -135,6 +135,7 @@ def test_every_installed_integrator_is_tried_or_has_a_reason():
     result = evaluate(views, labels, cv=2)
     installed = {entry.name for entry in registry().entries if entry.kind == "integrator"}
     assert result.fusions.keys() | result.skipped.keys() == installed | {"concatenation"}
+    assert "same model as concatenation" in result.skipped.pop("kernel-product")
     assert all("cannot fuse" in reason for reason in result.skipped.values())
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["fusions"]["das"]["gain"].keys() >= {"low", "high"}
 
@@ -269,3 +270,31 @@ def test_a_rival_that_alone_finds_the_signal_is_not_called_chance():
     assert result.beats_chance
     assert not result.helped
     assert "kernel-product erred least" in str(result)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+def test_copied_rows_stay_together(stored):
+    rng = np.random.default_rng(0)
+    (a, b), labels, drawn = rng.normal(size=(2, 100, 10)), rng.integers(2, size=100), rng.integers(100, size=250)
+    b[::4] = np.nan
+    result = quickly({"a": stored(a[drawn]), "b": stored(b[drawn])}, labels[drawn])
+    assert len(result.duplicates) == np.count_nonzero(np.bincount(drawn) > 1)
+    assert result.fused.error > 0.3
+
+
+@pytest.mark.parametrize("values", [np.indices([3] * 3).reshape(3, -1).T, np.eye(30), np.tri(6, 40) * np.arange(40)])
+def test_repeats_are_natural_among_few_values(values):
+    drawn = np.random.default_rng(0).integers(len(values), size=400)
+    result = quickly(values[drawn], drawn % 2)
+    assert not result.duplicates
+    assert result.fused.error < 0.1
+
+
+@pytest.mark.parametrize("rows", [[0], [0, 1], [0, 1, 3]])
+def test_a_cue_too_rare_for_some_split_is_left_out_of_it(rows, tmp_path):
+    views, labels = table_views(30, n_classes=2, noise=0.5, names="abc")
+    views["c"][np.delete(np.arange(60), rows)] = np.nan
+    result = evaluate(views, labels, cv=3, integrators=["concatenation", "cascade"])
+    assert result.fused.error < 0.1 < result.cues["c"].error
+    assert result.cues["c"].coverage <= len(rows) / 60
+    result.save_report(tmp_path / "report.html")
