@@ -100,7 +100,7 @@ class Auto(Integrator):
     def margins(self, samples: Samples) -> Array:
         if self.das_.good_ is None or self.joint_ is None:
             margins = self.das_.margins(samples)
-        return margins if self.priors_ is None else self.priors_(margins)
+            return margins if self.priors_ is None else self.priors_(margins)
         margins = self.das_.member_margins(samples)
         margins[-1] = _if_complete(margins[-1], self.joint_, samples)
         return self.das_.combine(margins)
