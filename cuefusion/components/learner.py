@@ -62,7 +62,7 @@ class BaseLearner(Component):
         margins = np.full((len(task), task.n_classes), np.nan)
 
         def rows_against(rows: Array, columns: Array) -> Batch:
-            return take(data, rows) if self.reads == "features" else data[np.ix_(rows, columns)]
+            return take(data, rows) if self.reads == "features" else data[rows].take(columns, axis=1)
 
         def hold_out(split: tuple[Array, Array]) -> None:
             train, test = split

@@ -15,7 +15,7 @@ def compare(name, protocol, *baseline_settings):
     errors = {}
 
     def measure(key, predict):
-        return best_seconds(lambda: errors.update({key: np.mean(predict() != protocol.labels[test])}), budget=3)
+        return best_seconds(lambda: errors.update({key: np.mean(predict() != protocol.labels[test])}), budget=10)
 
     ours = measure("ours", lambda: FusionClassifier.from_recipe(f"das-{name}").fit(training, labels).predict(new))
     theirs = measure("theirs", lambda: sklearn_das.classify(training, labels, new, *baseline_settings))

@@ -97,8 +97,8 @@ def learner_cases(large):
     def enclose(gram, _, new):
         return OneClassSVM(kernel="precomputed", nu=0.1).fit(gram).decision_function(new)
 
-    svms = {"scikit-learn": pairwise_fold(sklearn_das.one_vs_rest), "scikit-learn-intelex": pairwise_fold(intel)}
-    yield case("svm", gram, svms, {"name": "svm", "C": 100})
+    for peer, machines in {"scikit-learn": sklearn_das.one_vs_rest, "scikit-learn-intelex": intel}.items():
+        yield case("svm", gram, {peer: pairwise_fold(machines)}, {"name": "svm", "C": 100})
     yield case("adaboost", table, {"scikit-learn, 40 rounds to our 10 × 400": boosted})  # noqa: RUF001
     yield case("nearest-neighbor", distances, {"scikit-learn": pairwise_fold(nearest)})
     yield case("sg-mrf", distances, {"SciPy": pairwise_fold(density)}, {"name": "sg-mrf", "rho": 4})
@@ -122,7 +122,7 @@ def integrator_cases(large):
         from himalaya.kernel_ridge import MultipleKernelRidgeCV
 
         grams = np.array([pairwise.rbf_kernel(view) for view in views.values()])
-        settings = {"n_iter": 20, "alphas": [0.01, 0.1, 1], "progress_bar": False}
+        settings = {"n_iter": 20, "alphas": np.array([0.01, 0.1, 1]), "progress_bar": False}
         return (
             MultipleKernelRidgeCV("precomputed", solver_params=settings).fit(grams, np.eye(10)[labels]).predict(grams)
         )
@@ -138,7 +138,9 @@ def integrator_cases(large):
     joint = {"scikit-learn, tuned SVC": fitted(GridSearchCV(peers["Mean kernel"], {"svc__C": [1, 10, 100]}, n_jobs=-1))}
     beside = dict.fromkeys(["das", "das-dt", "voting", "majority", "probabilistic", "cascade"], voters)
     beside |= {"auto": stack, "stacking": stack, "kernel-sum": joint, "kernel-product": joint, "usg-mrf": joint}
-    beside["mkl"] = {"himalaya": kernel_ridge, "MKLpy": easy_mkl}
+    beside["mkl"] = {"himalaya": kernel_ridge} | (
+        {} if large else {"MKLpy": easy_mkl}
+    )  # MKLpy takes minutes on the large.
     for name, peer in beside.items():
         model = FusionClassifier(integrator=name)
         yield Case(f"`{name}`", f"{len(labels):,}", lambda model=model: model.fit(views, labels).predict(views), peer)

@@ -84,7 +84,20 @@ def table_cases(folder, large):
     yield Case("`load`", size, partial(load, files[0]), {"joblib": partial(joblib.load, files[1])}, files[0].read_bytes)
 
 
+def locating_cases(folder, large):
+    paths = write_crops(folder / "parts", 15)
+    labels = ["roof" if path.parent.name == "1" else "background" for path in paths]
+    model = FusionClassifier.from_recipe("spatial").fit(paths[15:60], labels[15:60])
+    model.save(saved := folder / "parts.cuefusion")
+    scene = load_sample_images().images[0][: None if large else 200, : None if large else 200]
+    cv2.imwrite(path := folder / "scene.jpg", scene)
+    size = f"{scene.shape[1]} × {scene.shape[0]}"  # noqa: RUF001
+    yield Case("`locate`", size, partial(model.locate, [path]), {}, partial(cv2.imread, path))
+    yield Case("`cuefusion locate`", size, python("-m", "cuefusion", "locate", saved, path), {})
+
+
 def cases(large):
     with tempfile.TemporaryDirectory() as folder:
         yield from image_cases(Path(folder), large)
         yield from table_cases(Path(folder), large)
+        yield from locating_cases(Path(folder), large)
