@@ -17,8 +17,8 @@ from cuefusion.errors import DataError
 if TYPE_CHECKING:
     from cuefusion.data.dataset import Dataset
     from cuefusion.data.views import Views
-    from cuefusion.graph.detection import Detection
     from cuefusion.graph.model import Model
+    from cuefusion.graph.one_class_model import OneClassModel
 
 Record = dict[str, Any]
 
@@ -50,11 +50,11 @@ def command(
     exit status is 1.
     """
     from cuefusion.graph.answering import answer_each
-    from cuefusion.graph.detection import Detection
+    from cuefusion.graph.one_class_model import OneClassModel
     from cuefusion.model_file import read_model
 
     trained = read_model(model).model
-    if isinstance(trained, Detection):
+    if isinstance(trained, OneClassModel):
         if explain or abstain:
             raise click.UsageError("--explain and --abstain need a classifier, and this model is a detector.")
         answer, blank = partial(_detected, trained), dict.fromkeys(("label", "score"))
@@ -73,7 +73,7 @@ def command(
         raise DataError("\n  ".join([f"{len(faults)} of the {len(records)} inputs had faults:", *lines]))
 
 
-def _detected(model: "Detection", views: "Views") -> list[Record]:
+def _detected(model: "OneClassModel", views: "Views") -> list[Record]:
     return [
         {"label": "good" if score >= 0 else "anomalous", "score": score} for score in model.decisions(views).tolist()
     ]

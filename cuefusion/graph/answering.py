@@ -9,8 +9,8 @@ from cuefusion.data.sources import read_sources
 from cuefusion.data.unreadable import set_aside_unreadable
 from cuefusion.data.views import Views
 from cuefusion.errors import DataError
-from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model
+from cuefusion.graph.one_class_model import OneClassModel
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.store import Store
 
@@ -18,7 +18,7 @@ Answer = TypeVar("Answer")
 
 
 def answer_each(
-    model: Model | Detection, views: Views, answer: Callable[[Views], Sequence[Answer]], use_other_views: bool
+    model: Model | OneClassModel, views: Views, answer: Callable[[Views], Sequence[Answer]], use_other_views: bool
 ) -> tuple[dict[int, Answer], dict[int, str]]:
     """The answers and the faults, by row. With `use_other_views`, a row with an unreadable image can have both."""
 

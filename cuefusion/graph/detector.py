@@ -19,8 +19,8 @@ from cuefusion.data.views import Views
 from cuefusion.errors import DataError, GraphError
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, DEFAULT_LEARNER, Branch, Fusion
 from cuefusion.graph.checks import fitting
-from cuefusion.graph.detection import Detection
 from cuefusion.graph.estimator import GraphEstimator
+from cuefusion.graph.one_class_model import OneClassModel
 from cuefusion.graph.problem import Problem, connect, having_a_cue, numbered_groups
 from cuefusion.graph.recipes import read_recipe
 
@@ -75,7 +75,7 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
             views.check_order(groups=groups)
             problem = _pose(self._graph(views), views, groups)
             task = problem.task(self.cv, None, self.random_state)
-            return self._adopt(Detection.train(problem.graph, problem.layouts, task, float(self.false_alarm_rate)))
+            return self._adopt(OneClassModel.train(problem.graph, problem.layouts, task, float(self.false_alarm_rate)))
 
     def predict(self, X: Any) -> Array:
         """1 for a good sample, and -1 for an alarm."""
@@ -102,7 +102,7 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
                 )
         return _for_one_class(graph)
 
-    def _adopt(self, model: Detection) -> Self:
+    def _adopt(self, model: OneClassModel) -> Self:
         self.offset_ = model.threshold
         return super()._adopt(model)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import count
 from xml.etree.ElementTree import Element
 
-from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model
+from cuefusion.graph.one_class_model import OneClassModel
 from cuefusion.graph.summary import Outline, headline, outline
 from cuefusion.markup import as_html, shortened, tag
 
@@ -17,7 +17,7 @@ _PADDING, _LETTER = 12, 6.4
 _LINES_SHOWN_AT_FIRST = 16
 
 
-def model_html(model: Model | Detection) -> str:
+def model_html(model: Model | OneClassModel) -> str:
     lines = (tag("div", line) for line in headline(model))
     return as_html(tag("div", tag("div", lines, style="margin-bottom:8px"), drawing(outline(model))))
 

@@ -19,11 +19,12 @@ from cuefusion.errors import DataError, GraphError, PluginError
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.fits import Fits, Once
 from cuefusion.graph.landmarks import check_scalable
-from cuefusion.graph.probes import Bundle, Clipped, Comparisons, Features, PairwiseProbe, Probe
+from cuefusion.graph.probes import Features, PairwiseProbe, Probe
 from cuefusion.graph.reference import Reference
 from cuefusion.graph.samples import Samples
+from cuefusion.graph.setting import Setting
 from cuefusion.graph.task import Task
-from cuefusion.graph.training import Evidence, Trial, best_trial
+from cuefusion.graph.training import Evidence, Trial
 
 
 class Handle:
@@ -119,49 +120,6 @@ class FusionHandle(Handle):
         return self._fits.first_needs(self.node)
 
 
-@attrs.frozen(eq=False)
-class _Setting:
-    """One candidate for a branch's cue and kernel, as a source of each kind of evidence."""
-
-    fits: Fits
-    branch: Branch
-
-    def features(self) -> Evidence[Probe]:
-        cues = self.branch.learner.cues(self.branch.cue)
-
-        def fit(task: Task) -> Probe:
-            parts = tuple(self.fits.features(self.branch.input, cue, task) for cue in cues)
-            return parts[0] if len(parts) == 1 else Bundle(parts)
-
-        return Evidence(fit, shared=all(map(self.fits.is_shared, cues)))
-
-    def distances(self) -> Evidence[PairwiseProbe]:
-        return Evidence(partial(self._comparisons, None), shared=self.fits.is_shared(self.branch.cue))
-
-    def widths(self) -> list[Evidence[PairwiseProbe]]:
-        shared = self.fits.is_shared(self.branch.cue) and self.branch.effective_kernel.definite
-        _, kernels = self.reference(self.fits.task)
-        return [Evidence(partial(self._comparisons, width), shared) for width in range(len(kernels))]
-
-    def evidence(self) -> Sequence[Evidence[Any]]:
-        """What the branch's own learner reads."""
-        reads = self.branch.learner.reads
-        return self.widths() if reads == "kernel" else [self.distances() if reads == "distance" else self.features()]
-
-    def best_trial(self, task: Task) -> Trial[Any]:
-        return best_trial(self.branch.learner, self.evidence(), task)
-
-    def reference(self, task: Task) -> tuple[Reference, Sequence[Kernel]]:
-        return self.fits.reference(self.branch.input, self.branch.cue, self.branch.effective_kernel, task)
-
-    def _comparisons(self, width: int | None, task: Task) -> PairwiseProbe:
-        reference, kernels = self.reference(task)
-        columns = task.columns.take(self.branch.present(task.columns))
-        kernel = None if width is None else kernels[width]
-        probe = Comparisons(reference, columns.rows, kernel)
-        return probe if kernel is None or kernel.definite or not len(columns) else Clipped.of(probe, columns)
-
-
 class BranchHandle(Handle):
     node: Branch
 
@@ -169,7 +127,7 @@ class BranchHandle(Handle):
         super().__init__(name, node, fits)
         kernels = [node.kernel] if node.learner.reads == "features" else node.effective_kernel.candidates()
         self._settings = [
-            _Setting(fits, attrs.evolve(node, cue=cue, kernel=kernel))
+            Setting(fits, attrs.evolve(node, cue=cue, kernel=kernel))
             for cue in node.cue.candidates()
             for kernel in kernels
         ]
@@ -200,13 +158,13 @@ class BranchHandle(Handle):
     def widths(self, task: Task | None = None) -> list[Evidence[PairwiseProbe]]:
         return self._setting(task).widths()
 
-    def _setting(self, task: Task | None = None) -> _Setting:
+    def _setting(self, task: Task | None = None) -> Setting:
         return self._settings[0] if len(self._settings) == 1 else self._tuned(task)[0]
 
     def _is_whole(self, task: Task) -> bool:
         return _key_without_weights(task) == _key_without_weights(self._fits.task)
 
-    def _tuned(self, task: Task | None = None) -> tuple[_Setting, Trial[Any]]:
+    def _tuned(self, task: Task | None = None) -> tuple[Setting, Trial[Any]]:
         weights = task.weights if task is not None and self._is_whole(task) else self._fits.task.weights
         search = self._search_on_worker if on_cluster() else self._search
         return self._once(("tuned", weights.tobytes()), partial(search, weights))
@@ -214,7 +172,7 @@ class BranchHandle(Handle):
     def _whole_task(self, weights: Array) -> Task:
         return attrs.evolve(self._fits.task, weights=weights)
 
-    def _search(self, weights: Array) -> tuple[_Setting, Trial[Any]]:
+    def _search(self, weights: Array) -> tuple[Setting, Trial[Any]]:
         trials = []
         with progress.stage(f"Cross-validating {self.name}", len(self._settings)) as advance:
             for setting in self._settings:
@@ -222,7 +180,7 @@ class BranchHandle(Handle):
                 advance(1)
         return min(trials, key=lambda pair: pair[1].loss)
 
-    def _search_on_worker(self, weights: Array) -> tuple[_Setting, Trial[Any]]:
+    def _search_on_worker(self, weights: Array) -> tuple[Setting, Trial[Any]]:
         portable = BranchHandle(self.name, self.node, self._fits.narrowed(self.node))
         with progress.stage(f"Cross-validating {self.name}", 1):
             [(position, trial, references)] = cluster_map(

@@ -4,8 +4,8 @@ from typing import Any
 
 import attrs
 
-from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model
+from cuefusion.graph.one_class_model import OneClassModel
 
 
 @attrs.frozen
@@ -14,4 +14,4 @@ class Saved:
 
     estimator: str
     parameters: dict[str, Any]
-    model: Model | Detection
+    model: Model | OneClassModel

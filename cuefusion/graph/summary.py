@@ -9,8 +9,8 @@ import attrs
 from cuefusion.components.integrator import Integrator
 from cuefusion.errors import listing
 from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.graph.detection import Detection
 from cuefusion.graph.model import Model, branch_weights
+from cuefusion.graph.one_class_model import OneClassModel
 from cuefusion.graph.probes import Comparisons
 from cuefusion.graph.training import Machine
 from cuefusion.graph.walk import find_all
@@ -27,12 +27,12 @@ class Outline:
     details: list[str] = attrs.Factory(list)
 
 
-def summary(model: Model | Detection) -> str:
+def summary(model: Model | OneClassModel) -> str:
     return "\n".join([*headline(model), "", *_lines(outline(model))])
 
 
-def headline(model: Model | Detection) -> list[str]:
-    if isinstance(model, Detection):
+def headline(model: Model | OneClassModel) -> list[str]:
+    if isinstance(model, OneClassModel):
         return [
             f"One class, with {len(model.held_out)} training samples",
             f"A score below {model.threshold:.4g} is an alarm, for {model.false_alarm_rate:.1%} of false alarms",
@@ -44,8 +44,8 @@ def headline(model: Model | Detection) -> list[str]:
     ]
 
 
-def outline(model: Model | Detection) -> Outline:
-    classes = ["good"] if isinstance(model, Detection) else [str(label) for label in model.classes]
+def outline(model: Model | OneClassModel) -> Outline:
+    classes = ["good"] if isinstance(model, OneClassModel) else [str(label) for label in model.classes]
     return _outline(model.graph, model.integrator, classes)
 
 

@@ -24,7 +24,7 @@ from cuefusion.graph.walk import find_all
 
 
 @attrs.frozen(eq=False)
-class Detection:
+class OneClassModel:
     graph: Fusion
     layouts: dict[Input, Layout]
     integrator: Integrator
@@ -33,7 +33,7 @@ class Detection:
     false_alarm_rate: float
 
     @classmethod
-    def train(cls, graph: Fusion, layouts: dict[Input, Layout], task: Task, false_alarm_rate: float) -> Detection:
+    def train(cls, graph: Fusion, layouts: dict[Input, Layout], task: Task, false_alarm_rate: float) -> OneClassModel:
         handle = FusionHandle("", graph, Fits(task))
         task.samples.fetch(handle.first_needs())
         trained = handle.train(task)
