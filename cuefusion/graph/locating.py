@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 Box: TypeAlias = tuple[float, float, float, float]
 
-_SCENES_AT_ONCE = 4
-
 
 @attrs.frozen
 class Part:
@@ -99,7 +97,7 @@ def locate(model: Model, scenes: Any) -> list[list[Detection]]:
         found = zip(*(finder.locate(samples) for finder in finders), strict=True)
         return [_best_first([detection for some in scene for detection in some]) for scene in found]
 
-    return [scene for block in model.stream(scenes, search, _SCENES_AT_ONCE) for scene in block]
+    return [scene for block in model.stream(scenes, search, rows_at_once=1) for scene in block]
 
 
 def _best_first(detections: list[Detection]) -> list[Detection]:

@@ -14,6 +14,7 @@ from cuefusion_builtin.spatial.pyramid import PATCH, View
 
 _SHRINKAGE = 0.1
 _PATCHES_OF_A_VIEW = 200
+_LEAST_SHARE_OF_VARIANCE = 0.5
 
 
 @attrs.frozen(eq=False)
@@ -54,14 +55,17 @@ class Background:
     """The strength that one background patch has on average, if taken for a part's mean."""
 
     @classmethod
-    def of(cls, views: Sequence[View], cue: int, rng: np.random.Generator) -> Self:
+    def of(cls, views: Sequence[View], objects: Sequence[View], cue: int, rng: np.random.Generator) -> Self:
+        """From views of the background. Those of `objects` set a floor on its variance, in case it is plain."""
         patches = np.concatenate(
             [view.patches(cue, rng.integers(view.shape[::-1], size=(_PATCHES_OF_A_VIEW, 2))) for view in views]
         )
         mean = patches.mean(axis=0)
         patches -= mean
         variances, axes = np.linalg.eigh(patches.T @ patches / len(patches))
-        shrunk = variances + _SHRINKAGE * variances.mean() + 5e-3
+        of_objects = float(np.mean([view.cells[cue].var() for view in objects]))
+        lacking = max(_LEAST_SHARE_OF_VARIANCE * of_objects - variances.mean(), 0)
+        shrunk = variances + _SHRINKAGE * variances.mean() + 5e-3 + lacking
         return cls(mean, axes / np.sqrt(shrunk) @ axes.T, float(np.sum(variances / shrunk)))
 
     def whiten(self, patches: Array) -> Array:

@@ -90,6 +90,12 @@ class Constellation:
     weight: float
     """How much appearance counts against geometry."""
     search: Search
+    trusts: tuple[float, ...] = attrs.field()
+    """For each cue, the factor on its star's score, appearance and geometry alike."""
+
+    @trusts.default
+    def _equal(self) -> tuple[float, ...]:
+        return (1.0,) * len(self.stars)
 
     def appearance_scores(self, scene: Scene, view: View) -> list[Array]:
         scores = [star.appearance.scores(cells) for star, cells in zip(self.stars, view.cells, strict=True)]
@@ -109,10 +115,10 @@ class Constellation:
 
     def link(self, beliefs: Sequence[Array]) -> Array:
         """The best score for each position of the root, from each cue's for each position of its landmark."""
-        totals = beliefs[self.root].copy()
+        totals = beliefs[self.root] * self.trusts[self.root]
         for cue, star in enumerate(self.stars):
             if cue != self.root:
-                add_transform(totals, beliefs[cue], star.offsets[0], star.covariances[0])
+                add_transform(totals, beliefs[cue] * self.trusts[cue], star.offsets[0], star.covariances[0])
         return totals
 
     def posteriors(self, scene: Scene) -> Iterator[Posterior]:
@@ -135,7 +141,7 @@ class Constellation:
             column, row, value = (
                 (x, y, 1.0)
                 if cue == self.root
-                else best_source(posterior.beliefs[cue], x, y, star.offsets[0], star.covariances[0])
+                else best_source(posterior.beliefs[cue] * self.trusts[cue], x, y, star.offsets[0], star.covariances[0])
             )
             found = [(column, row, gains[0, row, column] if value > 0 else 0.0)]
             for part in range(1, len(gains)):

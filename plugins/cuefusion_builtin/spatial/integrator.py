@@ -1,7 +1,8 @@
 """The Bayesian integration of cues by their places on the object (Filipovych and Ribeiro 2007)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from typing import Any, Self, TypeVar, cast
 
 import attrs
@@ -32,10 +33,15 @@ from cuefusion_builtin.spatial.pyramid import Scene
 from cuefusion_builtin.spatial.recogniser import Recogniser, margins_of
 from cuefusion_builtin.spatial.settings import SearchSettings
 from cuefusion_builtin.spatial.validation import Choices, train_recognisers
-from cuefusion_builtin.spatial.working import MAP_STEP, WorkingMap
+from cuefusion_builtin.spatial.working import MAP_STEP, WorkingMap, regions_on
 from cuefusion_builtin.validators import one_of, optional
 
 Result = TypeVar("Result")
+
+_OBJECTS_MEASURED = 32
+_ZOOM_TOLERANCE = 1.25
+_SCENES_AT_ONCE = 8
+_MOST_BYTES_KEPT = 200_000_000
 
 
 @attrs.frozen
@@ -44,9 +50,10 @@ class BayesianSpatial(SearchSettings, Integrator):
 
     Each cue's parts hang from its landmark, and each landmark from that of the root, the most reliable cue:
 
-        score = max over places x of sum over parts j of beta log p(a_j | x_j) / p(a_j | background)
-                                                         + log N(x_j - x_parent; m_j, S_j)
+        score = max over places x of sum over parts j of t_j (beta log p(a_j | x_j) / p(a_j | background)
+                                                              + log N(x_j - x_parent; m_j, S_j))
 
+    Validation gives each cue a trust t of 1, 1/2 or 1/4, which scales all its terms but the link to the root.
     Every class but the background has a tree. Its margin is the log-odds of its best score, and the background's is 0.
 
     Parameters
@@ -94,6 +101,10 @@ class BayesianSpatial(SearchSettings, Integrator):
             return f"it needs a map cue and the learner part-model in every branch, unlike {listing(others)}."
         if len(sides := {branch.learner.side for branch in branches.values()}) > 1:
             return f"their part models must have one `side`, but have {listing(sorted(sides))}."
+        for name, branch in branches.items():
+            for field in attrs.fields(SearchSettings):
+                if (value := getattr(branch.learner, field.name)) not in (field.default, getattr(self, field.name)):
+                    return f"the part model of {name!r} has {field.name}={value!r}. Set that on the integrator."
         if self.root is not None and self.root not in branches:
             return f"its root, {self.root!r}, is not one of them. {suggestion(self.root, branches)}"
         return None
@@ -101,9 +112,16 @@ class BayesianSpatial(SearchSettings, Integrator):
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         evidence = [handle.features() for handle in branches.values()]
 
+        zoom = self._zoom(cast(Bundle, evidence[0].fit(task)).parts[0], task)
+
+        @cache
+        def zoomed(features: Features) -> Features:
+            cue = cast(WorkingMap, features.cue)
+            return features if cue.zoom_ == zoom else Features(features.input, attrs.evolve(cue, zoom_=zoom))
+
         def fitted_cues(training: Task) -> tuple[list[Features], list[Features]]:
             bundles = [cast(Bundle, each.fit(training)) for each in evidence]
-            return [bundle.parts[0] for bundle in bundles], [bundle.parts[1] for bundle in bundles]
+            return [zoomed(bundle.parts[0]) for bundle in bundles], [zoomed(bundle.parts[1]) for bundle in bundles]
 
         def scenes(maps: list[Features], detectors: list[Features]) -> list[Scene]:
             return [Scene(*row) for row in _rows(task.samples, maps, detectors)]
@@ -146,10 +164,10 @@ class BayesianSpatial(SearchSettings, Integrator):
         return [each.portrait(list(self.maps_), self._pixels) for each in self.recognisers_]
 
     def shares(self) -> dict[str, float]:
-        """How far each cue's parts stand out from the background, averaged over the classes."""
-        strengths = np.array(
-            [[star.appearance.strengths.sum() + 1e-6 for star in each.tree.stars] for each in self.recognisers_]
-        )
+        """How far each cue's parts stand out from the background, times its trust, averaged over the classes."""
+        trees = [each.tree for each in self.recognisers_]
+        strengths = np.array([[star.appearance.strengths.sum() + 1e-6 for star in tree.stars] for tree in trees])
+        strengths *= [tree.trusts for tree in trees]
         return dict(zip(self.maps_, (strengths.T / strengths.sum(axis=1)).mean(axis=1).tolist(), strict=True))
 
     def details(self, classes: Sequence[str]) -> list[str]:
@@ -157,8 +175,26 @@ class BayesianSpatial(SearchSettings, Integrator):
         return [
             f"{classes[each.column]}: root {names[each.tree.root]}, appearance weight {each.tree.weight:g}, parts "
             + ", ".join(f"{name} {len(star.appearance)}" for name, star in zip(names, each.tree.stars, strict=True))
+            + ", trust "
+            + ", ".join(f"{name} {trust:g}" for name, trust in zip(names, each.tree.trusts, strict=True))
             for each in self.recognisers_
         ]
+
+    def always_consulted(self) -> list[object]:
+        """Nothing, since the maps of a whole block of large scenes would not fit in memory."""
+        return []
+
+    def _zoom(self, maps: Features, task: Task) -> float:
+        """One zoom for all the cues. Each learned its own without labels, so large backgrounds may have misled it."""
+        cue = cast(WorkingMap, maps.cue)
+        is_object = np.array([label != self.background for label in task.classes])[task.labels]
+        rows = np.flatnonzero(is_object & maps.present(task.samples))
+        if not len(rows):
+            return cue.zoom_
+        objects = task.samples.take(rows[:: -(-len(rows) // _OBJECTS_MEASURED)])
+        wanted = cue.zoom_for(objects.extraction(Features(maps.input, WorkingMap(cue=cue.cue, side=cue.side))))
+        # Another zoom costs another extraction.
+        return cue.zoom_ if 1 / _ZOOM_TOLERANCE < wanted / cue.zoom_ < _ZOOM_TOLERANCE else wanted
 
     @property
     def _pixels(self) -> float:
@@ -168,12 +204,24 @@ class BayesianSpatial(SearchSettings, Integrator):
     def _each(self, samples: Samples, function: Callable[[Scene], Result]) -> dict[int, Result]:
         """`function` of each sample that has the cues, by its position."""
         present = np.flatnonzero(np.all([each.present(samples) for each in self.maps_.values()], axis=0))
-        rows = _rows(samples.take(present), list(self.maps_.values()), self.detectors_) if len(present) else []
-        return dict(zip(present.tolist(), parallel_map(lambda row: function(Scene(*row)), rows), strict=True))
+        kept = 0
+
+        def run(start: int) -> list[Result]:
+            nonlocal kept
+            cues = [[*self.maps_.values()], self.detectors_]
+            if kept > _MOST_BYTES_KEPT:
+                # What features give is kept for as long as they live, and copies die here.
+                cues = [list(map(attrs.evolve, each)) for each in cues]
+            rows = _rows(samples.take(present[start : start + _SCENES_AT_ONCE]), *cues)
+            kept += sum(values.nbytes for maps, _ in rows for values in maps)
+            return parallel_map(lambda row: function(Scene(*row)), rows)
+
+        results = parallel_map(run, range(0, len(present), _SCENES_AT_ONCE))
+        return dict(zip(present.tolist(), chain.from_iterable(results), strict=True))
 
 
 def _rows(samples: Samples, maps: list[Features], detectors: list[Features]) -> list[tuple[list[Array], list[Array]]]:
     """For each sample, its maps and its regions."""
     samples.fetch(maps + detectors)
     rows = zip(*(features(samples) for features in maps + detectors), strict=True)
-    return [(list(row[: len(maps)]), list(row[len(maps) :])) for row in rows]
+    return [(list(row[: len(maps)]), [regions_on(row[0], each) for each in row[len(maps) :]]) for row in rows]

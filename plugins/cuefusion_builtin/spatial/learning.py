@@ -59,8 +59,9 @@ def learn_parts(
     """At most `counts` parts for each cue. The images are in random order, and only the first ones are used."""
     positives = positives[:_MOST_POSITIVES]
     views = [view for scene in negatives for view in scene.views([0], search.mirror)]
+    objects = [scene.view(Pose(0, False)) for scene in positives[:_HALF]]
     learner = _Learner(
-        [Background.of(views, cue, rng) for cue in range(len(counts))],
+        [Background.of(views, objects, cue, rng) for cue in range(len(counts))],
         attrs.evolve(search.near, cue_by_cue=False),
         np.rint(np.median([scene.size for scene in positives], axis=0) / CELL).astype(int),
     )

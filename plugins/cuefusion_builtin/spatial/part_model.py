@@ -1,5 +1,6 @@
 """A star of parts for one cue (Filipovych and Ribeiro 2007, section 3.2)."""
 
+import warnings
 from typing import Self
 
 import attrs
@@ -12,7 +13,7 @@ from cuefusion_builtin.spatial.recogniser import Recogniser, margins_of
 from cuefusion_builtin.spatial.region_patches import check_detector
 from cuefusion_builtin.spatial.settings import SearchSettings
 from cuefusion_builtin.spatial.validation import Choices, train_recognisers
-from cuefusion_builtin.spatial.working import SIDE, WorkingMap, WorkingRegions
+from cuefusion_builtin.spatial.working import SIDE, WorkingMap, WorkingRegions, regions_on
 from cuefusion_builtin.validators import as_tuple, whole
 
 
@@ -33,7 +34,7 @@ class PartModel(SearchSettings, BaseLearner):
         Images are resized by the factor that gives the usual training image the area of a square of this side.
         A part is then 32 pixels wide, so raise this for objects that are small in their training images.
     background, scales, mirror, occlusion, appearance_weight, positions
-        As for `bayesian-spatial`. Under that integrator, its own settings are the ones that count.
+        As for `bayesian-spatial`. Under that integrator, set them there.
     """
 
     parts: tuple[int, ...] = attrs.field(
@@ -71,9 +72,17 @@ class PartModel(SearchSettings, BaseLearner):
 
     def _train(self, data: Batch, task: Task) -> tuple[Self, Array]:
         scenes, choices = list(map(_scene, data)), Choices([self.parts], self.appearance_weight, [0])
+        sides = np.array([np.sqrt(scene.size.prod()) for scene in scenes])
+        objects = sides[[task.classes[label] != self.background for label in task.labels]]
+        if len(objects) and not 0.5 < np.median(objects) / np.median(sides) < 2:
+            warnings.warn(
+                "The images of the objects and of the background differ much in size, and a part model alone resizes "
+                "to suit the commoner. Put it under the integrator bayesian-spatial, which suits the objects.",
+                stacklevel=2,
+            )
         recognisers, held_out = train_recognisers(lambda _: scenes, task, self.background, self.search, choices)
         return attrs.evolve(self, recognisers_=recognisers, n_classes_=task.n_classes), held_out
 
 
 def _scene(row: tuple[Array, Array]) -> Scene:
-    return Scene(row[:1], row[1:])
+    return Scene(row[:1], [regions_on(*row)])

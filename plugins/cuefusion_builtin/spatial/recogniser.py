@@ -9,9 +9,11 @@ import numpy as np
 
 from cuefusion.api import Array, Detection, Part, Portrait, parallel_map
 from cuefusion_builtin.spatial.constellation import Constellation, Match
-from cuefusion_builtin.spatial.pyramid import CELL, PATCH, Scene
+from cuefusion_builtin.spatial.pyramid import CELL, PATCH, Pose, Scene
 
 _TAIL = 0.02
+# The cells of photographs have a variance of about 0.2.
+_LEAST_TEXTURE = 0.05
 
 
 @attrs.frozen
@@ -25,8 +27,11 @@ class BackgroundScores:
     def of(cls, tree: Constellation, negatives: Sequence[Scene]) -> Self:
         scores = np.array(parallel_map(tree.scores, negatives))
         best = scores.max(axis=1)
-        # The floor is for backgrounds that are all alike, such as blank ones.
-        deviation = float(max(best.std(), 0.02 * best.mean(), 0.1))
+        # Plain backgrounds say nothing of how clutter scores, so it is expected to reach a tenth of an object's score.
+        texture = np.mean([[cells.var() for cells in scene.view(Pose(0, False)).cells] for scene in negatives], axis=0)
+        of_clutter = 0.1 * tree.weight * np.concatenate(_expected_scores(tree)).sum()
+        plainness = 1 - texture.max() / _LEAST_TEXTURE
+        deviation = float(max(best.std(), 0.02 * best.mean(), plainness * of_clutter, 0.1))
         return cls(float((scores - deviation * _doubt(tree.search.levels)).max(axis=1).mean()), deviation)
 
     def standardise(self, scores: Any, levels: Any) -> Array:
@@ -35,6 +40,11 @@ class BackgroundScores:
 
     def best(self, tree: Constellation, scene: Scene) -> float:
         return float(self.standardise(tree.scores(scene), tree.search.levels).max())
+
+
+def _expected_scores(tree: Constellation) -> list[Array]:
+    """For each cue, its parts' mean log-likelihood ratios on the object, times its trust."""
+    return [trust * star.appearance.strengths / 2 for trust, star in zip(tree.trusts, tree.stars, strict=True)]
 
 
 def _doubt(levels: Any) -> Array:
@@ -79,7 +89,7 @@ class Recogniser:
 
     def portrait(self, names: Sequence[str], pixels: float) -> Portrait:
         layout, cell = self.tree.layout(), CELL * pixels
-        scores = [star.appearance.strengths / 2 for star in self.tree.stars]
+        scores = _expected_scores(self.tree)
         seen = [np.ones(len(each), dtype=bool) for each in scores]
         parts = self._parts(names, [each * cell for each in layout], scores, seen, np.array([cell, cell]))
         means = [mean for star in self.tree.stars for mean in star.appearance.means]

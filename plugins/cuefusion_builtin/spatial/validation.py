@@ -1,8 +1,8 @@
-"""Trains a recogniser for each object class. Held-out images choose its parts, weight, root and threshold."""
+"""Trains a recogniser for each object class. Held-out images choose its parts, weights, root and threshold."""
 
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import attrs
 import numpy as np
@@ -19,6 +19,10 @@ _MOST_JUDGED = 50
 _MOST_NEGATIVES = 80
 # Fewer parts must be clearly better, since more of them cope better with occlusion.
 _COST_OF_HALVING = 0.1
+_LEAST_TO_CALIBRATE = 4
+_LEAST_TRUST = 0.25
+# A cue that does no clear harm keeps its trust, since it may be the one that is left under occlusion.
+_LEAST_GAIN = 5e-4
 
 
 @attrs.frozen
@@ -117,36 +121,61 @@ def _fit(
 
 
 def _choose(folds: Sequence[_Fit], search: Search, choices: Choices) -> Callable[[LocatedParts], Constellation]:
-    """The weight and the counts with which the cues do best alone, and then the best root."""
+    """The weight and the counts with which the cues do best alone, and then the best way to join them."""
     folds = [fold for fold in folds if fold.judged[0] and len(fold.judged[1]) > 1]
     most = max(map(max, choices.counts))
 
-    def losses(
-        build: Callable[[LocatedParts], list[Constellation]], rate: Callable[[list[Constellation], Scene], Array]
-    ) -> Array:
-        def loss(fold: _Fit) -> Array:
-            trees = build(fold.parts)
-            return separation_loss(*(np.array(parallel_map(lambda s: rate(trees, s), side)) for side in fold.judged))
-
-        return np.mean(parallel_map(loss, folds), axis=0)
+    def losses_alone(fold: _Fit) -> Array:
+        trees = [fold.parts.tree(search.near, weight) for weight in choices.weights]
+        rate = partial(_scores_alone, trees, most=most)
+        return separation_loss(*(np.array(parallel_map(rate, side)) for side in fold.judged))
 
     weight, counts, root = choices.weights[len(choices.weights) // 2], list(map(max, choices.counts)), choices.roots[0]
+    trusts = (1.0,) * len(counts)
     if folds:
-        alone = losses(
-            lambda parts: [parts.tree(search.near, weight) for weight in choices.weights],
-            lambda trees, scene: _scores_alone(trees, scene, most),
-        )
+        alone = np.mean(parallel_map(losses_alone, folds), axis=0)
         numbers = np.arange(1, most + 1)
         offered = np.array([np.isin(numbers, each) for each in choices.counts])
         alone = np.where(offered, (alone + 0.01) * (1 - _COST_OF_HALVING) ** np.log2(numbers), np.inf)
         best = int(alone.min(axis=2).sum(axis=1).argmin())
         weight, counts = choices.weights[best], numbers[alone[best].argmin(axis=1)].tolist()
-    if folds and len(choices.roots) > 1:
-        by_root = losses(
-            lambda parts: [parts.tree(search.near, weight, root, counts) for root in choices.roots], _scores_by_root
-        )
-        root = choices.roots[int(by_root.argmin())]
-    return lambda parts: parts.tree(search, weight, root, counts)
+    if folds and len(counts) > 1:
+        root, trusts = _join(folds, lambda parts, root: parts.tree(search.near, weight, root, counts), choices.roots)
+    return lambda parts: attrs.evolve(parts.tree(search, weight, root, counts), trusts=trusts)
+
+
+def _join(
+    folds: Sequence[_Fit], build: Callable[[LocatedParts, int], Constellation], roots: Sequence[int]
+) -> tuple[int, tuple[float, ...]]:
+    """The best root, and each cue's trust. Trusts are halved, the worst cue's first, for as long as that helps."""
+
+    def beliefs_of(tree: Constellation, scene: Scene) -> list[list[Array]]:
+        return [posterior.beliefs for posterior in tree.posteriors(scene)]
+
+    # A cue's beliefs depend on neither choice.
+    beliefs = {
+        fold: [parallel_map(partial(beliefs_of, build(fold.parts, roots[0])), side) for side in fold.judged]
+        for fold in folds
+    }
+
+    @cache
+    def loss(root: int, trusts: tuple[float, ...]) -> float:
+        def of_fold(fold: _Fit) -> Array:
+            tree = attrs.evolve(build(fold.parts, root), trusts=trusts)
+            scores = [[max(tree.link(view).max() for view in scene) for scene in side] for side in beliefs[fold]]
+            return separation_loss(*map(np.array, scores))
+
+        return float(np.mean(parallel_map(of_fold, folds)))
+
+    trusts = build(folds[0].parts, roots[0]).trusts
+    root = min(roots, key=lambda root: loss(root, trusts))
+    while True:
+        halved = [(*trusts[:cue], trust / 2, *trusts[cue + 1 :]) for cue, trust in enumerate(trusts)]
+        allowed = [each for each in halved if min(each) >= _LEAST_TRUST and max(each) == 1]
+        best = min([trusts, *allowed], key=partial(loss, root))
+        if loss(root, trusts) - loss(root, best) < _LEAST_GAIN:
+            return min(roots, key=lambda root: loss(root, trusts)), trusts
+        trusts = best
 
 
 def _scores_alone(trees: Sequence[Constellation], scene: Scene, most: int) -> Array:
@@ -161,21 +190,11 @@ def _scores_alone(trees: Sequence[Constellation], scene: Scene, most: int) -> Ar
     return best
 
 
-def _scores_by_root(trees: Sequence[Constellation], scene: Scene) -> Array:
-    return np.max(
-        [
-            [posterior.totals.max(), *(tree.link(posterior.beliefs).max() for tree in trees[1:])]
-            for posterior in trees[0].posteriors(scene)
-        ],
-        axis=0,
-    )
-
-
 def _logistic(scores: Array, task: Task, column: int) -> tuple[float, float]:
     """The slope and intercept that turn standardised scores into the log-odds of a class."""
     known = ~np.isnan(scores)
     binary = task.regroup([[other for other in range(task.n_classes) if other != column], [column]]).take(known)
-    if len(np.unique(binary.labels)) < 2:
+    if np.bincount(binary.labels, minlength=2).min() < _LEAST_TO_CALIBRATE:
         return 4.0, -4.0
     # The weights cannot be negative, so the intercept is the difference of two.
     terms = np.stack([scores[known], np.ones(known.sum()), -np.ones(known.sum())])

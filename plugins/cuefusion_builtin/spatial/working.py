@@ -18,6 +18,8 @@ MAP_STEP = 2
 """A working map has a value for every so many working pixels."""
 _MOST_ZOOM = 2.5
 _MOST_CHANNELS = 6
+# A search takes about 100 bytes for each.
+_MOST_WORKING_PIXELS = 25_000_000
 
 
 @attrs.frozen
@@ -36,21 +38,36 @@ class _Working(Cue):
     def fit_size(self) -> int:
         return 32 if type(self.cue).fit is Cue.fit else self.cue.fit_size or 256
 
+    @property
+    def max_side(self) -> int | None:
+        """`fit` holds many images at once, so it gets small copies. What is encoded may be a scene of any size."""
+        return 6 * self.side if self.zoom_ is None else None
+
     def extract(self, sample: Image) -> Image:
         return sample
 
     def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
-        usual_side = float(np.median([np.sqrt(np.prod(image.shape)) for image in extracted]))
-        sized = attrs.evolve(self, zoom_=min(self.side / usual_side, _MOST_ZOOM), fitted_=self.cue)
+        sized = attrs.evolve(self, zoom_=self.zoom_for(extracted), fitted_=self.cue)
         if type(self.cue).fit is Cue.fit:
             return sized
         images = [self._as_taken(sized._resized(image)) for image in extracted]
         return attrs.evolve(sized, fitted_=self.cue.fit(self.cue.extract_batch(images), labels, seed))
 
+    def zoom_for(self, images: Batch) -> float:
+        """The factor that gives the usual one of these images the area of a square of `side`."""
+        return min(self.side / float(np.median([np.sqrt(np.prod(each.original_shape)) for each in images])), _MOST_ZOOM)
+
     def _resized(self, image: Image) -> Image:
         """The image at the zoom, less the last rows and columns if they do not fill a pixel of the map."""
-        height, width = (MAP_STEP * max(int(side * self.zoom_ / MAP_STEP), 1) for side in image.shape)
-        kept = np.s_[: round(height / self.zoom_), : round(width / self.zoom_)]
+        zoom = self.zoom_ * (max(image.original_shape) / max(image.shape))
+        height, width = (MAP_STEP * max(int(side * zoom / MAP_STEP), 1) for side in image.shape)
+        if height * width > _MOST_WORKING_PIXELS:
+            raise DataError(
+                f"An image of {image.original_shape[1]} x {image.original_shape[0]} is too large beside the objects' "
+                f"training images, which allow {_MOST_WORKING_PIXELS / self.zoom_**2 / 1e6:.1f} megapixels. "
+                "Shrink it, or cut it into pieces."
+            )
+        kept = np.s_[: round(height / zoom), : round(width / zoom)]
 
         def resize() -> Image:
             resized = Image(image.pixels[kept], None if image.mask is None else image.mask[kept]).resized(height, width)
@@ -118,7 +135,9 @@ class WorkingMap(_Working):
 
 @attrs.frozen
 class WorkingRegions(_Working):
-    """A detector's x, y and radius in the units of a `working-map`. `part-model` adds this itself.
+    """A detector's x, y and radius in the units of a `working-map`, and that map's longer side.
+
+    `part-model` adds this itself.
 
     Parameters
     ----------
@@ -143,7 +162,13 @@ class WorkingRegions(_Working):
         if found.size:
             regions[:, : found.shape[1]] = found[:, :3]
         regions[:, :2] += 0.5
-        return regions * (image.shape[0] / image.within(self.cue.max_side).shape[0] / MAP_STEP)
+        regions *= image.shape[0] / image.within(self.cue.max_side).shape[0] / MAP_STEP
+        return np.insert(regions, 3, max(image.shape) // MAP_STEP, axis=1)
+
+
+def regions_on(working_map: Array, regions: Array) -> Array:
+    """Working regions as x, y and radius in a map whose zoom may not be their detector's."""
+    return regions[:, :3] * (max(working_map.shape[:2]) / regions[:, 3:])
 
 
 def _mirrored(image: Image) -> Image:

@@ -47,7 +47,9 @@ def random_tree(rng, shape, counts, root=0):
         for count in counts
     )
     scores = [rng.normal(0, 4, (count, *shape)).astype(np.float32) for count in counts]
-    return Constellation(stars, root, 0.7, Search((0,), False, 0.1)), scores
+    return Constellation(
+        stars, root, 0.7, Search((0,), False, 0.1), tuple(rng.permutation([1, 0.5, 0.25]).tolist())
+    ), scores
 
 
 @pytest.mark.parametrize(("seed", "sparse"), list(product(range(6), (False, True))))
@@ -68,6 +70,7 @@ def test_max_sum_equals_enumeration_of_every_configuration(seed, sparse):
         own = spread(np.maximum(gains[0], 0), landmark)
         if len(gains) > 1:
             own = own + spread(np.maximum(gains[1] - costs[1], 0), landmark, landmark + 1)
+        own = own * tree.trusts[cue]
         if cue != tree.root:
             own = np.maximum(own - spread(costs[0], landmarks[tree.root], landmark), 0)
         total = total + own

@@ -30,7 +30,13 @@ def scene():
 
 def test_it_tells_several_classes_from_each_other_and_the_background(model):
     assert model.score(*labelled_scenes(("truck", "house"), per_class=8, seed=1)) >= 0.95
-    assert min(model.weights_.values()) > 0
+
+
+def test_a_useless_cue_gets_a_small_share():
+    images, labels = labelled_scenes()
+    rng = np.random.default_rng(1)
+    views = Views({"cue0": [clutter(rng) for _ in images], "cue1": images})
+    assert quick(["edge-map", "edge-map"]).fit(views, labels).weights_["cue0"] < 0.2
 
 
 @pytest.mark.parametrize("scale", [0.7, 1, 1.4, 2])
@@ -156,6 +162,7 @@ def test_labels_without_a_background_are_all_objects():
     [
         ({"cue0": Branch("color-histogram")}, "part-model in every branch, unlike 'cue0'"),
         ({"cue0__learner__side": 50}, "one `side`"),
+        ({"cue1__learner__mirror": False}, "'cue1' has mirror=False. Set that on the integrator"),
         ({"integrator__root": "cue"}, "Did you mean"),
     ],
 )
