@@ -94,7 +94,7 @@ class Landmarks:
     @staticmethod
     def count_for(n_samples: int, n_classes: int) -> int:
         affordable = int(execution().memory * 1e9 / (4 * n_samples * 3))
-        return max(min(max(1024, 24 * n_classes), 4096, affordable, n_samples // 2), min(n_samples, 32))
+        return max(min(max(1024, 16 * n_classes), 4096, affordable, n_samples // 2), min(n_samples, 32))
 
     @classmethod
     def cluster(cls, training: Samples, cues: Sequence[Features], count: int, seed: int) -> Landmarks:

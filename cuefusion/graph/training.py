@@ -94,12 +94,16 @@ class Trial(Generic[SomeProbe]):
 
 def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task: Task) -> Trial[SomeProbe]:
     """Walk downhill from the middle of `widths`, then try the learner's other candidates there."""
-    first, *others = learner.candidates()
-    if task.landmarks is not None and len(task) > _MOST_SAMPLES_SEARCHED and (others or len(widths) > 1):
-        some = np.sort(np.random.default_rng(task.seed).choice(len(task), _MOST_SAMPLES_SEARCHED, replace=False))
-        chosen = best_trial(learner, widths, task.take(some))
-        return attrs.evolve(Trial.run(chosen.learner, chosen.evidence, task), position=chosen.position)
+    if task.landmarks is None or len(widths) == len(learner.candidates()) == 1:
+        return _search(learner, widths, task)
+    # On the low-rank path a trial costs in proportion to its samples and folds, so the search uses few of both.
+    some = task.take(np.sort(np.random.default_rng(task.seed).permutation(len(task))[:_MOST_SAMPLES_SEARCHED]))
+    chosen = _search(learner, widths, attrs.evolve(some, folds=np.where(some.folds < 2, some.folds, -1)))
+    return attrs.evolve(Trial.run(chosen.learner, chosen.evidence, task), position=chosen.position)
 
+
+def _search(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task: Task) -> Trial[SomeProbe]:
+    first, *others = learner.candidates()
     position = middle = len(widths) // 2
     if task.n_classes == 1:
         # There is no loss to compare. A class is outlined best by kernels narrower than those that separate classes.

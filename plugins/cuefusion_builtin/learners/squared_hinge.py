@@ -17,7 +17,7 @@ from cuefusion_builtin.learners.smo import ConvergenceWarning
 _ROWS_AT_ONCE = 2048
 _MOST_ITERATIONS = 300
 # A guess, which affects only how fast the solver converges.
-_SHARE_INSIDE_MARGIN = 0.3
+_SHARE_INSIDE_MARGIN = 0.1
 
 
 class SquaredHingeSolver:

@@ -19,7 +19,8 @@ _CLASSES_AT_ONCE = 16
 class SVM(BaseLearner):
     """A soft-margin machine for each class against the rest. A margin is the raw decision value.
 
-    On the low-rank path the hinge loss is squared, which lets all classes and folds be solved together.
+    On the low-rank path the hinge loss is squared, which lets all classes and folds be solved together. They stop
+    when a step cuts no loss by more than ten times `tolerance` of itself.
 
     Parameters
     ----------
@@ -81,7 +82,7 @@ class SVM(BaseLearner):
         return completed(margins)
 
     def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[Self, Array]:
-        solver = SquaredHingeSolver(data, among_landmarks, self.C[0] * task.weights, self.tolerance)
+        solver = SquaredHingeSolver(data, among_landmarks, self.C[0] * task.weights, 10 * self.tolerance)
         tests, machines = [test for _, test in task.splits()], machine_classes(task)
         margins, solutions = np.full((len(task), task.n_classes), np.nan), []
         for some in blocks(len(machines), _CLASSES_AT_ONCE):
