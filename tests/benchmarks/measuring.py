@@ -12,9 +12,9 @@ def timed(function, *arguments):
 
 
 def best_seconds(function, budget=1.0):
-    """The quickest of the runs that fit in `budget` seconds, and at least two unless one takes seconds."""
+    """The quickest of the runs that fit in `budget` seconds, and at least two unless one takes ten seconds."""
     times = [timed(function)[1]]
-    while (len(times) < 2 and times[0] < 3) or sum(times) < budget:
+    while (len(times) < 2 and times[0] < 10) or sum(times) < budget:
         times.append(timed(function)[1])
     return min(times)
 
