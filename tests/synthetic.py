@@ -1,8 +1,10 @@
 """Small generated data sets whose right answers are known."""
 
+import attrs
 import cv2
 import numpy as np
 
+from cuefusion.api import Cue, learned
 from cuefusion.graph.folds import assign_folds
 from cuefusion.graph.samples import Samples
 from cuefusion.graph.store import Store
@@ -50,3 +52,20 @@ def task_of(labels, weights=None, folds=3):
     weights = np.ones(len(labels)) if weights is None else weights
     classes = tuple(range(labels.max() + 1))
     return Task(Samples(Store({}), rows), labels, classes, weights, assign_folds(labels, rows, folds, 0), rows, 0)
+
+
+@attrs.frozen
+class ClassMeans(Cue):
+    """Separates any labels that it is fitted on, given enough columns."""
+
+    means_: np.ndarray = learned()
+    takes, reads_labels = "vector", True
+
+    def extract_batch(self, samples):
+        return samples
+
+    def fit(self, extracted, labels, seed):
+        return attrs.evolve(self, means_=np.array([extracted[labels == k].mean(axis=0) for k in np.unique(labels)]))
+
+    def encode(self, extracted):
+        return extracted @ self.means_.T

@@ -29,13 +29,7 @@ def _node_for(name: str, view: object) -> Branch | Fusion:
             f"{view_title(name)} holds neither numbers nor images. Give it a branch whose cue can read it."
         )
     if kind == "images":
-        return _reading(read_recipe("cuefusion:images").graph, name)
+        return read_recipe("cuefusion:images").graph.with_leaves(lambda branch: attrs.evolve(branch, view=name))
     if kind == "table":
         return Branch(view=name)
     return Branch(build("cue", "cuefusion:precomputed", {"holds": kind}), view=name)
-
-
-def _reading(node: Branch | Fusion, view: str) -> Branch | Fusion:
-    if isinstance(node, Branch):
-        return attrs.evolve(node, view=view)
-    return attrs.evolve(node, branches={name: _reading(child, view) for name, child in node.branches.items()})

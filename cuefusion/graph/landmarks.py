@@ -51,7 +51,7 @@ def check_scalable(graph: Fusion, n_samples: int) -> None:
     """Refuse a graph in which something needs whole Gram matrices, before any is allocated."""
     fused = graph.integrator.reads in ("kernel", "distance")
     if fused and not graph.integrator.handles_landmarks:
-        raise too_large(f"The integrator {name_of(graph.integrator)}", graph, n_samples)
+        raise _too_large(f"The integrator {name_of(graph.integrator)}", graph, n_samples)
     for name, node in graph.branches.items():
         if isinstance(node, Fusion):
             check_scalable(node, n_samples)
@@ -60,10 +60,10 @@ def check_scalable(graph: Fusion, n_samples: int) -> None:
             and node.learner.reads != "features"
             and type(node.learner).fit_low_rank is BaseLearner.fit_low_rank
         ):
-            raise too_large(f"The learner {name_of(node.learner)} of the branch {name!r}", graph, n_samples)
+            raise _too_large(f"The learner {name_of(node.learner)} of the branch {name!r}", graph, n_samples)
 
 
-def too_large(subject: str, graph: Fusion, n_samples: int) -> GraphError:
+def _too_large(subject: str, graph: Fusion, n_samples: int) -> GraphError:
     return GraphError(
         f"{subject} needs whole Gram matrices, about {gram_gigabytes(graph, n_samples):.3g} GB for {n_samples:,} "
         f"samples, and the budget is {execution().memory:g} GB. Raise `memory`, use fewer samples, or choose another."

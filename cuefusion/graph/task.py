@@ -59,6 +59,10 @@ class Task:
         held = [self.folds == fold for fold in np.unique(self.folds) if fold >= 0]
         return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in held if not test.all()]
 
+    def holding_out(self, wanted: Array) -> Task:
+        """The same problem, in which only the samples of this mask are ever held out."""
+        return attrs.evolve(self, folds=np.where(wanted, self.folds, -1))
+
     def take(self, rows: Array) -> Task:
         """The same problem on some samples, given as a mask or as ascending positions."""
         arrays = {name: getattr(self, name)[rows] for name in ("labels", "weights", "folds", "groups")}

@@ -26,6 +26,7 @@ SomeProbe = TypeVar("SomeProbe", bound=Probe, covariant=True)
 _WORTHWHILE_GAIN = 0.02
 _MOST_SAMPLES_SEARCHED = 6000
 _FEWEST_SAMPLES_RACED = 500
+_EARLY_FOLDS = 2
 
 _large_matrices = threading.BoundedSemaphore(2)
 
@@ -98,7 +99,7 @@ def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task
         return _search(learner, widths, task)
     # On the low-rank path a trial costs in proportion to its samples and folds, so the search uses few of both.
     some = task.take(np.sort(np.random.default_rng(task.seed).permutation(len(task))[:_MOST_SAMPLES_SEARCHED]))
-    chosen = _search(learner, widths, attrs.evolve(some, folds=np.where(some.folds < 2, some.folds, -1)))
+    chosen = _search(learner, widths, some.holding_out(some.folds < _EARLY_FOLDS))
     return attrs.evolve(Trial.run(chosen.learner, chosen.evidence, task), position=chosen.position)
 
 
@@ -123,13 +124,13 @@ def _search(learner: BaseLearner, widths: Sequence[Evidence[SomeProbe]], task: T
 
 def _challenge(best: Trial[SomeProbe], evidence: Evidence[SomeProbe], task: Task) -> Trial[SomeProbe] | None:
     """The same learner on other evidence, or None if two folds already show it to be no better. Most widths are not."""
-    early = task.folds < 2
+    early = task.folds < _EARLY_FOLDS
     if task.landmarks is not None or len(task) < _FEWEST_SAMPLES_RACED or early.all():
         return Trial.run(best.learner, evidence, task)
-    heat = Trial.run(best.learner, evidence, attrs.evolve(task, folds=np.where(early, task.folds, -1)))
+    heat = Trial.run(best.learner, evidence, task.holding_out(early))
     if heat.loss >= calibrated_loss(best.held_out[early], task.take(early)):
         return None
-    rest = Trial.run(best.learner, evidence, attrs.evolve(task, folds=np.where(early, -1, task.folds)))
+    rest = Trial.run(best.learner, evidence, task.holding_out(~early))
     held_out = np.where(early[:, None], heat.held_out, rest.held_out)
     return Trial(best.learner, evidence, held_out, calibrated_loss(held_out, task))
 

@@ -1,7 +1,5 @@
 """How soon a loaded das-coil model answers, and whether its memory grows with the number of images."""
 
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -9,7 +7,7 @@ from statistics import median
 
 from cuefusion import FusionClassifier, load
 from cuefusion.reproduction import protocols
-from tests.benchmarks.measuring import duration, print_header, print_row, timed
+from tests.benchmarks.measuring import duration, print_header, print_row, python, timed
 
 PEAK = """
 import pathlib, sys, tracemalloc, cuefusion
@@ -22,10 +20,6 @@ print(tracemalloc.get_traced_memory()[1])
 """
 
 
-def python(*arguments):
-    return subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True).stdout
-
-
 def main(data):
     coil = protocols.coil(data)
     (test,) = coil.tests
@@ -36,7 +30,7 @@ def main(data):
         model, paths = load(saved), coil.paths[test]
         print_row("One image, in Python", duration(median(timed(model.predict, [path])[1] for path in paths[:500])))
         command = partial(python, "-m", "cuefusion", "predict", saved)
-        print_row("One image, by `cuefusion predict`", duration(median(timed(command, path)[1] for path in paths[:7])))
+        print_row("One image, by `cuefusion predict`", duration(median(timed(command(path))[1] for path in paths[:7])))
         for count in (7200, 72_000):
-            peak = int(python("-c", PEAK, saved, data / "coil-100", count))
+            peak = int(python("-c", PEAK, saved, data / "coil-100", count)().stdout)
             print_row(f"Peak memory of `predict` on {count:,} images", f"{peak / 1e6:.0f} MB")

@@ -1,7 +1,10 @@
 """Timing and printing for the benchmarks."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 
@@ -17,6 +20,11 @@ def best_seconds(function, budget=1.0):
     while (len(times) < 2 and times[0] < 10) or sum(times) < budget:
         times.append(timed(function)[1])
     return min(times)
+
+
+def python(*arguments):
+    """A function that runs a new interpreter with these arguments."""
+    return partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
 def print_row(*cells):

@@ -1,7 +1,5 @@
 """Whole operations, through Python and the command line, on JPEG crops of two photographs."""
 
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -15,7 +13,7 @@ from sklearn.model_selection import cross_val_predict
 from cuefusion import FusionClassifier, evaluate, load
 from tests.benchmarks import sklearn_das
 from tests.benchmarks.bench_scale import mixture
-from tests.benchmarks.measuring import Case
+from tests.benchmarks.measuring import Case, python
 from tests.benchmarks.sklearn_views import baselines
 
 BASELINE_SCRIPT = """
@@ -35,10 +33,6 @@ def write_crops(folder, per_class):
         for number, (y, x) in enumerate(rng.integers(96, size=(per_class, 2))):
             cv2.imwrite(folder / str(label) / f"{number}.jpg", region[y : y + 128, x : x + 128])
     return sorted(folder.glob("*/*"))
-
-
-def python(*arguments):
-    return partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
 def image_cases(folder, large):

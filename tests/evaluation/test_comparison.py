@@ -10,12 +10,12 @@ from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, Stratif
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from cuefusion import Branch, Cue, FusionClassifier, Precomputed, Views, evaluate
-from cuefusion.api import DataError, GraphError, MarginIntegrator, learned
+from cuefusion import Branch, FusionClassifier, Precomputed, Views, evaluate
+from cuefusion.api import DataError, GraphError, MarginIntegrator
 from cuefusion.data.layouts import ListLayout
 from cuefusion.errors import PluginError
 from cuefusion.registry import registry
-from tests.synthetic import striped_images, table_views, write_class_folders
+from tests.synthetic import ClassMeans, striped_images, table_views, write_class_folders
 
 DAS = FusionClassifier(integrator="das")
 COLOR_AND_PIXELS = FusionClassifier({"color": Branch("color-histogram"), "pixels": Branch("pixels")}, "das")
@@ -71,23 +71,6 @@ def test_cues_that_each_tell_half_are_found_to_help():
     assert result.helped
     assert result.verdict.startswith("Fusion helped: kernel-sum has")
     assert [cue.error_when_dropped.low > 0.2 for cue in result.cues.values()] == [True, True, False]
-
-
-@attrs.frozen
-class ClassMeans(Cue):
-    """Separates any labels that it is fitted on, given enough columns."""
-
-    means_: np.ndarray = learned()
-    takes, reads_labels = "vector", True
-
-    def extract_batch(self, samples):
-        return samples
-
-    def fit(self, extracted, labels, seed):
-        return attrs.evolve(self, means_=np.array([extracted[labels == k].mean(axis=0) for k in np.unique(labels)]))
-
-    def encode(self, extracted):
-        return extracted @ self.means_.T
 
 
 @pytest.mark.parametrize("seed", range(3))

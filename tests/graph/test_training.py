@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from cuefusion import Branch, Cue, FusionClassifier, Kernel, Views, load
-from cuefusion.api import learned
+from cuefusion import Branch, FusionClassifier, Kernel, Views, load
 from cuefusion.data.layouts import ListLayout
 from cuefusion.graph.folds import assign_folds
 from cuefusion.graph.probes import Clipped
@@ -17,7 +16,7 @@ from cuefusion.reproduction import protocols
 from cuefusion_builtin.cues import Vector
 from cuefusion_builtin.integrators import DAS
 from cuefusion_builtin.kernels import RBF, ChiSquare
-from tests.synthetic import striped_images, table_views
+from tests.synthetic import ClassMeans, striped_images, table_views
 
 IMAGES, LABELS = striped_images()
 NEW_IMAGES, _ = striped_images(seed=1)
@@ -104,23 +103,6 @@ def test_only_support_vectors_are_kept():
     views, labels = table_views(per_class=100, noise=0.2)
     machine = FusionClassifier({"a": Branch()}, "das").fit(views, labels).integrator_.members_["a"]
     assert len(machine.probe.reference.batch) == len(machine.learner.support) < 100
-
-
-@attrs.frozen
-class ClassMeans(Cue):
-    """Projects onto the class means, which separates any training set that has enough columns."""
-
-    means_: np.ndarray = learned()
-    takes, reads_labels = "vector", True
-
-    def extract(self, sample):
-        return sample
-
-    def fit(self, extracted, labels, seed):
-        return attrs.evolve(self, means_=np.array([extracted[labels == label].mean(axis=0) for label in set(labels)]))
-
-    def encode(self, extracted):
-        return extracted @ self.means_.T
 
 
 def test_a_cue_that_reads_labels_is_refitted_in_each_fold():
