@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from cuefusion.data.precomputed import Precomputed as Precomputed
     from cuefusion.data.views import Views as Views
     from cuefusion.errors import CuefusionError as CuefusionError
-    from cuefusion.evaluation.comparison import evaluate as evaluate
     from cuefusion.graph.branch import Branch as Branch
     from cuefusion.graph.classifier import FusionClassifier as FusionClassifier
     from cuefusion.graph.detector import FusionDetector as FusionDetector
     from cuefusion.graph.loading import load as load
     from cuefusion.hookspecs import Entry as Entry
     from cuefusion.hookspecs import hookimpl as hookimpl
+    from cuefusion.reporting.evaluation import evaluate as evaluate
 
 # Imported on first use, so that listing plugins and printing help never pay for numpy.
 _EXPORTS = {
@@ -34,7 +34,7 @@ _EXPORTS = {
     "Masked": "data.image",
     "Precomputed": "data.precomputed",
     "Views": "data.views",
-    "evaluate": "evaluation.comparison",
+    "evaluate": "reporting.evaluation",
     "hookimpl": "hookspecs",
     "load": "graph.loading",
 }

@@ -34,7 +34,7 @@ def command(output: Path) -> None:
     from sklearn.datasets import load_digits
 
     from cuefusion import FusionClassifier
-    from cuefusion.evaluation.comparison import evaluate
+    from cuefusion.reporting.evaluation import evaluate
 
     try:
         output.mkdir(parents=True, exist_ok=True)

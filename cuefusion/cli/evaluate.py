@@ -42,8 +42,8 @@ def command(
 
     DATA is as for `train`. If it has a test part, that is scored in place of folds.
     """
-    from cuefusion.evaluation.comparison import evaluate
     from cuefusion.output import check_writable
+    from cuefusion.reporting.evaluation import evaluate
 
     if report:
         check_writable(report)

@@ -1,1 +1,1 @@
-"""Which cue helped, and did fusion? Comparisons on shared folds, and their report."""
+"""Which cue helped, and did fusion? The figures, from comparisons on shared folds."""

@@ -11,7 +11,7 @@ from cuefusion.errors import DataError, GraphError
 from cuefusion.evaluation.appending import appended
 from cuefusion.evaluation.contenders import contenders, innermost
 from cuefusion.evaluation.duplicates import find_duplicates, merged_groups
-from cuefusion.evaluation.results import Evaluation
+from cuefusion.evaluation.results import Figures
 from cuefusion.evaluation.scoring import score_trials
 from cuefusion.evaluation.splits import Splits, dealt_splits, given_splits, row_mask
 from cuefusion.evaluation.trials import run_trials
@@ -19,42 +19,18 @@ from cuefusion.graph.classifier import FusionClassifier
 from cuefusion.graph.problem import Problem
 
 
-def evaluate(
+def compare(
     X: Any,
     y: Any,
-    model: FusionClassifier | None = None,
+    model: FusionClassifier | None,
     *,
-    groups: Any = None,
-    cv: Any = 5,
-    test: Any = None,
-    integrators: Iterable[Any] | None = None,
-    names: Sequence[object] | None = None,
-) -> Evaluation:
-    """Find out whether fusion helps, and which cues matter. All that is fitted is fitted again for each split.
-
-    Parameters
-    ----------
-    X, y, groups
-        As for `FusionClassifier.fit`. Groups, and identical images or rows, stay on one side of every split.
-    model : FusionClassifier, optional
-        Gives the graph, the seed and the other options, and is left as it is. The verdict is on its integrator.
-    cv : int, scikit-learn splitter, or iterable of (train, test)
-        The outer folds.
-    test : (X, y), (X, y, groups), mask or positions, optional
-        Samples to score in place of folds: other data, whose rows are numbered after those of X, or rows of X.
-    integrators : list of Integrator or name, optional
-        What else to try, where "concatenation" is a name too. By default, all that are installed.
-    names : list, optional
-        What the report calls each sample. By default, its path or its row.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True)
-    >>> result = evaluate({"first": X[:, :3], "last": X[:, -3:]}, y, integrators=[])
-    >>> result.fused.error < result.cues["first"].error
-    True
-    """
+    groups: Any,
+    cv: Any,
+    test: Any,
+    integrators: Iterable[Any] | None,
+    names: Sequence[object] | None,
+) -> Figures:
+    """The figures behind `cuefusion.evaluate`, which documents the arguments and has their defaults."""
     if hasattr(X, "fit") or not isinstance(model, FusionClassifier | None):
         raise GraphError("The order of the arguments is evaluate(X, y, model), where model is a FusionClassifier.")
     model, views = model or FusionClassifier(), as_views(X)

@@ -1,15 +1,9 @@
-"""What `evaluate` returns."""
-
-from __future__ import annotations
-
-from os import PathLike
-from typing import Any
+"""The figures that a comparison gives."""
 
 import attrs
 
 from cuefusion.arrays import Array
 from cuefusion.data.sources import Source
-from cuefusion.evaluation import report, wording
 from cuefusion.evaluation.statistics import Interval
 from cuefusion.evaluation.trials import Outcome
 from cuefusion.graph.summary import Outline
@@ -66,8 +60,8 @@ class Tested:
 
 
 @attrs.frozen(eq=False, repr=False)
-class Evaluation:
-    """Every cue and fusion, scored on the same samples. Printing it gives the verdict and the tables."""
+class Figures:
+    """Every cue and fusion, scored on the same samples."""
 
     integrator: str
     """The model's own, which the verdict is about."""
@@ -98,40 +92,5 @@ class Evaluation:
         """Whether the model beats its best single cue by more than luck would explain."""
         return self.beats_chance and self.fused.gain is not None and self.fused.gain.low > 0
 
-    @property
-    def verdict(self) -> str:
-        return wording.verdict(self)
-
     def judged_error(self, score: Score) -> float:
         return score.balanced_error if self.balanced else score.error
-
-    def to_dict(self) -> dict[str, Any]:
-        """The verdict and every figure, ready for `json.dumps`."""
-
-        def plain(scores: dict[str, Any]) -> dict[str, Any]:
-            return {
-                name: {
-                    key: value._asdict() if isinstance(value, Interval) else value
-                    for key, value in attrs.asdict(score, recurse=False).items()
-                }
-                for name, score in scores.items()
-            }
-
-        simple = ("verdict", "helped", "integrator", "best_cue", "balanced", "chance", "beats_chance")
-        return {name: getattr(self, name) for name in simple} | {
-            "samples": len(self.tested.rows),
-            "splits": len(self.outlines),
-            "classes": self.tested.classes.tolist(),
-            "cues": plain(self.cues),
-            "fusions": plain(self.fusions),
-            "skipped": self.skipped,
-            "duplicates": [[self.tested.name_of(row) for row in rows] for rows in self.duplicates],
-            "left_out": [self.tested.name_of(row) for row in self.left_out],
-        }
-
-    def save_report(self, path: str | PathLike[str], title: str = "Did fusion help?") -> None:
-        """Write one HTML file that needs no other."""
-        report.write_report(self, path, title)
-
-    def __repr__(self) -> str:
-        return wording.printout(self)

@@ -1,4 +1,4 @@
-"""Turns the trials' predictions into an `Evaluation`."""
+"""Turns the trials' predictions into `Figures`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from cuefusion.arrays import Array
 from cuefusion.evaluation import statistics
 from cuefusion.evaluation.contenders import Contenders, Key
-from cuefusion.evaluation.results import CueScore, Evaluation, Score, Tested
+from cuefusion.evaluation.results import CueScore, Figures, Score, Tested
 from cuefusion.evaluation.splits import Splits
 from cuefusion.evaluation.trials import Results
 from cuefusion.graph.problem import Problem
@@ -22,7 +22,7 @@ def score_trials(
     duplicates: list[Array],
     names: Sequence[object] | None,
     balanced: bool,
-) -> Evaluation:
+) -> Figures:
     tested, outcomes = problem.take(splits.tested), results.outcomes
     balancing = statistics.balancing_weights(tested.labels)
     wrong = {key: outcome.predicted != tested.labels for key, outcome in outcomes.items()}
@@ -58,7 +58,7 @@ def score_trials(
     listed = [key for key in outcomes if key.role != "without"]
     class_sizes = np.bincount(tested.labels)
     rows, sources = problem.samples.rows, problem.samples.store.sources.values()
-    return Evaluation(
+    return Figures(
         integrator=field.chosen,
         best_cue=best.name,
         cues={key.name: cue_score(key) for key in cues},

@@ -15,13 +15,14 @@ from cuefusion.components.component import resolve
 from cuefusion.data.layouts import TableLayout
 from cuefusion.data.views import Views
 from cuefusion.errors import GraphError, suggestion
+from cuefusion.estimators.diagram import diagram
 from cuefusion.execution import executing
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, Fusion, as_node, as_nodes
 from cuefusion.graph.defaults import default_graph
-from cuefusion.graph.drawing import model_html
 from cuefusion.graph.parameters import nested_parameters, with_parameter
 from cuefusion.graph.recipes import OPTIONS, Recipe, read_recipe, write_recipe
 from cuefusion.graph.saved import Saved
+from cuefusion.graph.summary import headline, outline
 from cuefusion.model_file import write_model
 
 _OF_THIS_MACHINE = ("n_jobs", "memory", "cache", "scheduler")
@@ -132,7 +133,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _repr_html_inner(self) -> str:
         """In a notebook, a fitted model draws its graph."""
-        return model_html(self.model_) if hasattr(self, "model_") else super()._repr_html_inner()
+        if not hasattr(self, "model_"):
+            return super()._repr_html_inner()
+        return diagram(outline(self.model_), headline(self.model_))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         drawn = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}

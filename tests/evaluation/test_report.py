@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+from html.parser import HTMLParser
 
 import cv2
 import numpy as np
@@ -33,11 +35,31 @@ def page_of(result, folder):
 def test_it_opens_with_the_verdict_and_keeps_names_as_text(images_result, tmp_path):
     page = page_of(images_result[1], tmp_path)
     text = html.unescape(re.sub("<[^>]*>", "", page.partition("<body>")[2]))
-    assert text.startswith(images_result[1].verdict)
+    assert text.lstrip().startswith(images_result[1].verdict)
     assert MARKUP in text
-    # Inside a quoted attribute, "<" is text.
-    assert not re.search("<script|<img src=x", re.sub('="[^"]*"', "", page))
+    assert not re.search("<script|<img src=x", page)
     assert {source[:11] for source in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:image/"}
+
+
+def test_names_in_attributes_come_back_whole(images_result, tmp_path):
+    attributes = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, pairs: attributes.extend((tag, *pair) for pair in pairs)
+    parser.feed(page_of(images_result[1], tmp_path))
+    assert ("th", "title", MARKUP) in attributes
+    # The stray byte in each name is shown as the replacement character.
+    assert ("img", "alt", f"0{MARKUP}\ufffd") in attributes
+
+
+def test_labels_that_are_floats_are_not_formatted_as_coordinates(tmp_path):
+    views, labels = table_views(noise=3)
+    result = evaluate(views, labels.astype(float), FusionClassifier(integrator="das"), cv=2, integrators=[])
+    assert set(re.findall('<b class="agrees">(.*)</b>', page_of(result, tmp_path))) == {"0.0", "1.0", "2.0"}
+
+
+def test_jinja_is_not_imported_until_something_is_rendered():
+    code = "import sys; from cuefusion import FusionClassifier, evaluate; assert 'jinja2' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_thumbnails_are_the_mistakes_most_confident_first(images_result, tmp_path):

@@ -1,21 +1,16 @@
 """An evaluation in sentences and plain tables, for the terminal and for the report."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cuefusion.errors import listing
+from cuefusion.evaluation.results import CueScore, Figures, Score
 from cuefusion.evaluation.statistics import Interval
 
-if TYPE_CHECKING:
-    from cuefusion.evaluation.results import CueScore, Evaluation, Score
 
-
-def verdict(result: Evaluation) -> str:
+def verdict(result: Figures) -> str:
     """One sentence on the model's own integrator. The best of the others was picked by the test, and proves less."""
     measure = "balanced error" if result.balanced else "error"
     fused, alone = (percent(result.judged_error(score)) for score in (result.fused, result.cues[result.best_cue]))
@@ -34,7 +29,7 @@ def verdict(result: Evaluation) -> str:
     return f"Fusion helped: {facts}, {size}." if result.helped else f"No clear gain from fusion: {facts}, {size}."
 
 
-def protocol(result: Evaluation) -> str:
+def protocol(result: Figures) -> str:
     tested, splits = result.tested, len(result.outlines)
     samples, groups = len(np.unique(tested.rows)), len(np.unique(tested.groups))
     return (
@@ -45,7 +40,7 @@ def protocol(result: Evaluation) -> str:
     )
 
 
-def notes(result: Evaluation) -> Iterator[str]:
+def notes(result: Figures) -> Iterator[str]:
     """What a reader must know to trust the figures."""
     name_of = result.tested.name_of
     if result.duplicates:
@@ -66,11 +61,11 @@ def notes(result: Evaluation) -> Iterator[str]:
         )
 
 
-def ranked(result: Evaluation, scores: dict[str, Score] | dict[str, CueScore]) -> list[str]:
+def ranked(result: Figures, scores: dict[str, Score] | dict[str, CueScore]) -> list[str]:
     return sorted(scores, key=lambda name: (result.judged_error(scores[name]), scores[name].log_loss))
 
 
-def printout(result: Evaluation) -> str:
+def printout(result: Figures) -> str:
     def score_rows(title: str, scores: dict[str, Score] | dict[str, CueScore]) -> Iterator[Sequence[str]]:
         yield title, "ERROR", "BALANCED", "LOG-LOSS", "GAIN", "95% INTERVAL"
         for name in ranked(result, scores):
@@ -88,7 +83,7 @@ def printout(result: Evaluation) -> str:
 
     remarks = [*notes(result), *(f"Skipped {name}. {why}" for name, why in result.skipped.items())]
     paragraphs = [
-        textwrap.fill(result.verdict, 100, break_on_hyphens=False) + "\n" + protocol(result),
+        textwrap.fill(verdict(result), 100, break_on_hyphens=False) + "\n" + protocol(result),
         _columns([*score_rows("CUE ALONE", result.cues), ("",) * 6, *score_rows("FUSION", result.fusions)]),
         _columns(list(worth_rows())),
         "\n".join(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in remarks),

@@ -1,0 +1,1 @@
+"""FusionClassifier, FusionDetector and their answers: explaining, abstaining, locating."""

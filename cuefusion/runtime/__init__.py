@@ -1,0 +1,1 @@
+"""How work runs: threads, Dask, progress, compilation, caches and safe output."""
