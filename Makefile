@@ -14,6 +14,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # `make bench ONLY=das` runs one.
 bench: $(VENV)/installed

@@ -4,39 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cuefusion.components.cue import Cue as Cue
-    from cuefusion.components.integrator import Integrator as Integrator
-    from cuefusion.components.kernel import Kernel as Kernel
-    from cuefusion.components.learner import BaseLearner as BaseLearner
-    from cuefusion.data.image import Masked as Masked
-    from cuefusion.data.precomputed import Precomputed as Precomputed
-    from cuefusion.data.views import Views as Views
+    from cuefusion.contracts.cue import Cue as Cue
+    from cuefusion.contracts.hooks import Entry as Entry
+    from cuefusion.contracts.hooks import hookimpl as hookimpl
+    from cuefusion.contracts.integrator import Integrator as Integrator
+    from cuefusion.contracts.kernel import Kernel as Kernel
+    from cuefusion.contracts.learner import BaseLearner as BaseLearner
     from cuefusion.errors import CuefusionError as CuefusionError
+    from cuefusion.estimators.classifier import FusionClassifier as FusionClassifier
+    from cuefusion.estimators.detector import FusionDetector as FusionDetector
+    from cuefusion.estimators.loading import load as load
     from cuefusion.graph.branch import Branch as Branch
-    from cuefusion.graph.classifier import FusionClassifier as FusionClassifier
-    from cuefusion.graph.detector import FusionDetector as FusionDetector
-    from cuefusion.graph.loading import load as load
-    from cuefusion.hookspecs import Entry as Entry
-    from cuefusion.hookspecs import hookimpl as hookimpl
     from cuefusion.reporting.evaluation import evaluate as evaluate
+    from cuefusion.samples.image import Masked as Masked
+    from cuefusion.samples.precomputed import Precomputed as Precomputed
+    from cuefusion.samples.views import Views as Views
 
 # Imported on first use, so that listing plugins and printing help never pay for numpy.
 _EXPORTS = {
-    "BaseLearner": "components.learner",
+    "BaseLearner": "contracts.learner",
     "Branch": "graph.branch",
-    "Cue": "components.cue",
+    "Cue": "contracts.cue",
     "CuefusionError": "errors",
-    "Entry": "hookspecs",
-    "FusionClassifier": "graph.classifier",
-    "FusionDetector": "graph.detector",
-    "Integrator": "components.integrator",
-    "Kernel": "components.kernel",
-    "Masked": "data.image",
-    "Precomputed": "data.precomputed",
-    "Views": "data.views",
+    "Entry": "contracts.hooks",
+    "FusionClassifier": "estimators.classifier",
+    "FusionDetector": "estimators.detector",
+    "Integrator": "contracts.integrator",
+    "Kernel": "contracts.kernel",
+    "Masked": "samples.image",
+    "Precomputed": "samples.precomputed",
+    "Views": "samples.views",
     "evaluate": "reporting.evaluation",
-    "hookimpl": "hookspecs",
-    "load": "graph.loading",
+    "hookimpl": "contracts.hooks",
+    "load": "estimators.loading",
 }
 __all__ = list(_EXPORTS)
 

@@ -1,73 +1,148 @@
 """Everything that a plugin may rely on. The built-in plugins import nothing else from the core."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from cuefusion.arrays import Array, Batch, blocks, concatenate, dense, length, stack, stored_values, take
-from cuefusion.compilation import compiled
-from cuefusion.components.component import Component, Example, learned, nested, resolve
-from cuefusion.components.cue import Cue, Gives, Takes
-from cuefusion.components.integrator import Integrator, MarginIntegrator, Predictor, Trained
-from cuefusion.components.kernel import DistanceKernel, Kernel
-from cuefusion.components.learner import BaseLearner, Reads
-from cuefusion.data.image import Image
-from cuefusion.errors import DataError, GraphError, listing, suggestion
+from cuefusion.contracts.abilities import (
+    AdaptsToOneClass,
+    AdaptsToSamples,
+    Additive,
+    CanBeNonNegative,
+    ChecksBranches,
+    ChoosesCues,
+    CrossValidates,
+    FitsLowRank,
+    HasDependencies,
+    HasDetails,
+    HasMembers,
+    Locates,
+    Shorthand,
+    SkipsCues,
+    able,
+)
+from cuefusion.contracts.component import Component, Example, learned, nested, resolve
+from cuefusion.contracts.cue import Cue, Gives, Takes
+from cuefusion.contracts.detections import Detection, Part, Portrait
+from cuefusion.contracts.evidence import Evidence, Handle, PairwiseTransform, Predictor, Trained, Transform
+from cuefusion.contracts.input_kind import InputKind, Source
+from cuefusion.contracts.integrator import Integrator, MarginIntegrator
+from cuefusion.contracts.kernel import DistanceKernel, Kernel
+from cuefusion.contracts.learner import BaseLearner, Reads
+from cuefusion.contracts.samples import Samples
+from cuefusion.contracts.task import Target, Task
+from cuefusion.engine.features import Bundle, Features, extract_together
+from cuefusion.engine.k_means import Clusters, k_means
+from cuefusion.engine.machine import Machine
+from cuefusion.engine.search import Trial, best_trial, cross_fit, fit_machine
+from cuefusion.engine.softmax import calibrated_loss, fill_missing, fit_softmax, softmax, softmax_weights
+from cuefusion.errors import DataError, GraphError, listing, suggestion, warn
 from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.graph.calibration import calibrated_loss, fill_missing, softmax, softmax_weights
-from cuefusion.graph.handles import Handle
-from cuefusion.graph.locating import Detection, Part, Portrait
-from cuefusion.graph.probes import Bundle, Features, PairwiseProbe, Probe
-from cuefusion.graph.samples import Samples
-from cuefusion.graph.task import Task
-from cuefusion.graph.training import Evidence, Machine, Trial, best_trial, cross_fit, fit_machine
-from cuefusion.progress import stage
-from cuefusion.threads import parallel_map
+from cuefusion.runtime.compilation import compiled
+from cuefusion.runtime.output import check_writable, replacing
+from cuefusion.runtime.progress import stage
+from cuefusion.runtime.threads import parallel_map
+from cuefusion.samples.image import Image
+from cuefusion.samples.view import View, is_missing
+from cuefusion.samples.views import moved_ids, unmasked
+
+if TYPE_CHECKING:
+    from cuefusion.cli.options import heavy_work
+    from cuefusion.cli.terminal import print_columns, working
+    from cuefusion.data.datasets import read_dataset
+    from cuefusion.evaluation.experiment import Experiment
+    from cuefusion.evaluation.trials import Outcome
+
+# What commands need is imported on first use, so that prediction does not wait for scikit-learn or pandas.
+_FOR_COMMANDS = {
+    "Experiment": "evaluation.experiment",
+    "Outcome": "evaluation.trials",
+    "heavy_work": "cli.options",
+    "print_columns": "cli.terminal",
+    "working": "cli.terminal",
+    "read_dataset": "data.datasets",
+}
 
 __all__ = [
+    "AdaptsToOneClass",
+    "AdaptsToSamples",
+    "Additive",
     "Array",
     "BaseLearner",
     "Batch",
     "Branch",
     "Bundle",
+    "CanBeNonNegative",
+    "ChecksBranches",
+    "ChoosesCues",
+    "Clusters",
     "Component",
+    "CrossValidates",
     "Cue",
     "DataError",
     "Detection",
     "DistanceKernel",
     "Evidence",
     "Example",
+    "Experiment",
     "Features",
+    "FitsLowRank",
     "Fusion",
     "Gives",
     "GraphError",
     "Handle",
+    "HasDependencies",
+    "HasDetails",
+    "HasMembers",
     "Image",
+    "InputKind",
     "Integrator",
     "Kernel",
+    "Locates",
     "Machine",
     "MarginIntegrator",
-    "PairwiseProbe",
+    "Outcome",
+    "PairwiseTransform",
     "Part",
     "Portrait",
     "Predictor",
-    "Probe",
     "Reads",
     "Samples",
+    "Shorthand",
+    "SkipsCues",
+    "Source",
     "Takes",
+    "Target",
     "Task",
     "Trained",
+    "Transform",
     "Trial",
+    "View",
+    "able",
     "best_trial",
     "blocks",
     "calibrated_loss",
+    "check_writable",
     "compiled",
     "concatenate",
     "cross_fit",
     "dense",
+    "extract_together",
     "fill_missing",
     "fit_machine",
+    "fit_softmax",
+    "heavy_work",
+    "is_missing",
+    "k_means",
     "learned",
     "length",
     "listing",
+    "moved_ids",
     "nested",
     "parallel_map",
+    "print_columns",
+    "read_dataset",
+    "replacing",
     "resolve",
     "softmax",
     "softmax_weights",
@@ -76,4 +151,13 @@ __all__ = [
     "stored_values",
     "suggestion",
     "take",
+    "unmasked",
+    "warn",
+    "working",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _FOR_COMMANDS:
+        raise AttributeError(f"module 'cuefusion.api' has no attribute {name!r}")
+    return getattr(import_module(f"cuefusion.{_FOR_COMMANDS[name]}"), name)

@@ -1,7 +1,11 @@
-"""The errors that cuefusion raises on purpose. Each message names its cause and reads well without a traceback."""
+"""cuefusion's own errors and warnings. Each message names its cause and reads well without a traceback."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import takewhile
+from traceback import walk_stack
 
 
 class CuefusionError(ValueError):
@@ -36,3 +40,10 @@ def listing(items: Iterable[object], limit: int = 8) -> str:
     """The first few items, and how many more there are."""
     texts = [str(item) for item in items]
     return ", ".join(texts[:limit]) + (f" and {len(texts) - limit} more" if len(texts) > limit else "")
+
+
+def warn(message: str) -> None:
+    """A warning that points at the user's own line, however deep inside cuefusion it arises."""
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_stack(sys._getframe()))
+    inside = takewhile({"cuefusion", "cuefusion_builtin"}.__contains__, packages)
+    warnings.warn(message, stacklevel=len(list(inside)) + 1)

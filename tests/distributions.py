@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from cuefusion.registry import discover
+from cuefusion.contracts.registry import discover
 
 
 class Site:

@@ -5,10 +5,11 @@ import cv2
 import numpy as np
 
 from cuefusion.api import Cue, learned
-from cuefusion.graph.folds import assign_folds
-from cuefusion.graph.samples import Samples
-from cuefusion.graph.store import Store
-from cuefusion.graph.task import Task
+from cuefusion.contracts.samples import Samples
+from cuefusion.contracts.task import Task
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.folds import assign_folds
+from cuefusion.engine.gram import ExactGram
 
 COLORS = {"red": (200, 60, 60), "blue": (60, 60, 200)}
 PATTERNS = ("rows", "columns")
@@ -51,7 +52,8 @@ def task_of(labels, weights=None, folds=3):
     labels, rows = np.asarray(labels), np.arange(len(labels))
     weights = np.ones(len(labels)) if weights is None else weights
     classes = tuple(range(labels.max() + 1))
-    return Task(Samples(Store({}), rows), labels, classes, weights, assign_folds(labels, rows, folds, 0), rows, 0)
+    folds = assign_folds(labels, rows, folds, 0)
+    return Task(Samples({}, rows), labels, classes, weights, folds, rows, 0, Classes(), ExactGram())
 
 
 @attrs.frozen

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 
 from cuefusion import Branch, FusionClassifier, evaluate
-from cuefusion.data.layouts import ListLayout
+from cuefusion.engine.evidence import BranchEvidence
+from cuefusion.engine.handles import BranchHandle
 from cuefusion.errors import DataError, GraphError
-from cuefusion.graph.handles import BranchHandle
 from cuefusion_builtin.cues import ColorHistogram
+from cuefusion_builtin.inputs.images import Images
 from tests.synthetic import striped_images, table_views, write_class_folders
 
 distributed = pytest.importorskip("distributed")
@@ -28,7 +29,7 @@ def scheduler(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", folder / "address.json"]
     worker = ["worker", "--nthreads", "1", "--no-nanny", *shared]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent.parent), *sys.path])}
     processes = [
         subprocess.Popen(
             [sys.executable, "-m", "dask", *command], cwd=folder, env=environment, stderr=subprocess.DEVNULL
@@ -50,8 +51,8 @@ def test_workers_extract_and_train_and_give_the_local_result(scheduler, tmp_path
     paths = write_class_folders(Path("photos"), IMAGES, LABELS)
     recipe = FusionClassifier.from_recipe("das-coil", integrator="auto")
     expected = recipe.fit(paths, LABELS).predict_proba(paths)
-    monkeypatch.setattr(ListLayout, "image", None)
-    monkeypatch.setattr(BranchHandle, "_search", None)
+    monkeypatch.setattr(Images, "decode", None)
+    monkeypatch.setattr(BranchEvidence, "for_learner", None)
     remote = recipe.set_params(scheduler=scheduler).fit(paths, LABELS)
     np.testing.assert_array_equal(remote.predict_proba(paths), expected)
 

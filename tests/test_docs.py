@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from cuefusion.cli import COMMANDS
-from cuefusion.registry import KINDS, registry
+from cuefusion.cli import main
+from cuefusion.contracts.registry import KINDS, registry
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -119,6 +119,10 @@ def test_links_lead_somewhere(page):
 
 def test_every_command_hook_and_built_in_is_documented():
     manual = "\n".join(page.read_text("utf-8") for page in PAGES)
-    wanted = [f"cuefusion {command}" for command in COMMANDS] + [f"cuefusion_{kind}s" for kind in KINDS]
-    wanted += [f"`{entry.name}`" for entry in registry().entries if entry.distribution == "cuefusion"]
+    wanted = [f"cuefusion {command}" for command in main.list_commands(None)] + [f"cuefusion_{kind}s" for kind in KINDS]
+    wanted += [
+        f"`{entry.name}`"
+        for entry in registry().entries
+        if entry.distribution == "cuefusion" and entry.kind != "command"
+    ]
     assert [name for name in wanted if name not in manual] == []

@@ -15,7 +15,7 @@ import pytest
 import cuefusion
 from cuefusion import Branch, FusionClassifier
 from cuefusion.errors import DataError
-from cuefusion.threads import parallel_map, using_threads
+from cuefusion.runtime.threads import parallel_map, using_threads
 from tests.synthetic import striped_images, table_views
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from cuefusion import Branch, FusionClassifier, Masked
-from cuefusion.data.layouts import ListLayout
 from cuefusion.errors import DataError
 from cuefusion_builtin.cues import ColorHistogram, ReceptiveFieldHistogram
+from cuefusion_builtin.inputs.images import Images
 from tests.synthetic import striped_images, write_class_folders
 
 IMAGES, LABELS = striped_images(per_class=6)
@@ -30,10 +30,8 @@ def paths(tmp_path):
 @pytest.fixture
 def decoded(monkeypatch):
     """The samples that have been decoded."""
-    calls, image = [], ListLayout.image
-    monkeypatch.setattr(
-        ListLayout, "image", lambda self, sample, side: calls.append(sample) or image(self, sample, side)
-    )
+    calls, image = [], Images.decode
+    monkeypatch.setattr(Images, "decode", lambda self, sample, side: calls.append(sample) or image(self, sample, side))
     return calls
 
 

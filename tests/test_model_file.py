@@ -18,7 +18,7 @@ from scipy import sparse
 
 from cuefusion import Branch, CuefusionError, FusionClassifier, load
 from cuefusion.errors import ModelFileError
-from cuefusion.state import StateReader, StateWriter
+from cuefusion.persistence.state import StateReader, StateWriter
 from tests.limits import run_capped
 from tests.synthetic import table_views
 
@@ -169,12 +169,12 @@ def test_repacking_alone_does_no_harm(model, content, scratch):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format_version": 1', '"format_version": 2', "newer cuefusion"),
+        ('"format_version": 2', '"format_version": 3', "newer cuefusion"),
         ('"state_version": 1', '"state_version": 99', "newer than the one installed"),
         ('"cuefusion-model"', '"other"', "is not a cuefusion model"),
         ('"cuefusion:svm"', '"cuefusion-extra:svm"', "cuefusion-extra, which is not installed"),
         ('"cuefusion:svm"', '"os:system"', "not installed"),
-        ('"record": "Model"', '"record": "subprocess.Popen"', "unknown kind"),
+        ('"record": "model"', '"record": "subprocess.Popen"', "unknown kind"),
     ],
 )
 def test_what_cannot_be_opened_is_named(content, scratch, old, new, cause):
@@ -225,7 +225,9 @@ def test_files_over_the_limits_are_refused_in_little_memory_and_time(content, tm
         "damaged": {"manifest.json": "[" * 10**6},
     }
     paths = [packed(tmp_path / str(number), members | change) for number, change in enumerate(changes.values())]
-    for cause, message in zip(changes, run_capped("cuefusion.model_file", "read_model", paths), strict=True):
+    for cause, message in zip(
+        changes, run_capped("cuefusion.persistence.model_file", "read_model", paths), strict=True
+    ):
         assert cause in message
 
 
@@ -243,7 +245,7 @@ def test_a_full_disk_leaves_the_old_model_whole(model, content, tmp_path, monkey
 def test_a_kill_leaves_the_old_file_whole(tmp_path):
     (tmp_path / "model").write_text("old")
     script = (
-        "import os, sys; from cuefusion.output import replacing\n"
+        "import os, sys; from cuefusion.runtime.output import replacing\n"
         "with replacing(sys.argv[1]) as file: file.write(b'new'); file.flush(); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "model"]).returncode == -signal.SIGKILL

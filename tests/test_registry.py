@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from cuefusion import Branch, FusionClassifier, load
+from cuefusion.contracts.registry import Registry, registry
 from cuefusion.errors import GraphError, ModelFileError, PluginError
-from cuefusion.registry import Registry, registry
 from tests.synthetic import table_views
 
 VIEWS, LABELS = table_views(per_class=8)

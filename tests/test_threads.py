@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 
-from cuefusion.threads import parallel_map, using_threads
+from cuefusion.runtime.threads import parallel_map, using_threads
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 7])

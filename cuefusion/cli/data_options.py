@@ -66,12 +66,12 @@ def labelled_data(command: Command) -> Command:
 
 
 def new_data(command: Command) -> Command:
-    """Add INPUT and its options. The command gets `read_data`, which takes a model's layouts."""
+    """Add INPUT and its options. The command gets `read_data`, which takes a model's kinds of input."""
 
-    def read(data: tuple[Path, ...], layouts: Any, **options: Any) -> Any:
+    def read(data: tuple[Path, ...], kinds: Any, **options: Any) -> Any:
         from cuefusion.data.datasets import read_inputs
 
-        return read_inputs(data, layouts, **options)
+        return read_inputs(data, kinds, **options)
 
     argument = click.argument("data", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path))
     return argument(_passing(read, _FOR_ANY_DATA, command))

@@ -12,7 +12,7 @@ _CUES = {
     "texture": "cuefusion:local-binary-patterns",
     "outline": "cuefusion:mask-shape",
 }
-_RIVALS = ("concatenation", "cuefusion:das", "cuefusion:majority")
+_RIVALS = ("cuefusion:concatenation", "cuefusion:das", "cuefusion:majority")
 
 
 @click.command("demo")

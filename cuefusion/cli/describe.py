@@ -5,7 +5,7 @@ import inspect
 import click
 
 from cuefusion.cli.terminal import print_columns
-from cuefusion.registry import Registered, registry
+from cuefusion.contracts.registry import Registered, registry
 
 
 @click.command("describe")
@@ -19,13 +19,16 @@ def command(name: str) -> None:
 
 
 def _describe(entry: Registered) -> None:
-    from cuefusion.components.component import component_class, setting_fields
+    from cuefusion.contracts.component import component_class, setting_fields
     from cuefusion.graph.recipes import recipe_text
 
     title = f"{entry.kind} {entry.qualified_name} ({entry.version})"
     if entry.kind == "recipe":
         # As a comment, so that the output can be saved and edited as a recipe.
         click.echo(f"# {title}\n{recipe_text(entry.qualified_name)}", nl=False)
+        return
+    if entry.kind == "command":
+        click.echo(f"{title}\n\n{entry.summary}")
         return
     cls = component_class(entry.kind, entry.qualified_name)
     text = inspect.cleandoc(cls.__doc__ or entry.summary).partition("\n\nExamples\n")[0]

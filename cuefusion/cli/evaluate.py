@@ -42,8 +42,8 @@ def command(
 
     DATA is as for `train`. If it has a test part, that is scored in place of folds.
     """
-    from cuefusion.output import check_writable
     from cuefusion.reporting.evaluation import evaluate
+    from cuefusion.runtime.output import check_writable
 
     if report:
         check_writable(report)

@@ -12,8 +12,8 @@ from cuefusion.cli.terminal import as_text
 @click.option("--recipe", "as_recipe", is_flag=True, help="Print the model's graph as a TOML recipe.")
 def command(model: Path, as_recipe: bool) -> None:
     """Show a model's classes, graph and weights."""
-    from cuefusion.graph.loading import load
-    from cuefusion.graph.summary import summary
+    from cuefusion.estimators.loading import load
+    from cuefusion.estimators.outline import summary
 
     loaded = load(model)
     click.echo(loaded.to_recipe() if as_recipe else as_text(summary(loaded.model_)))

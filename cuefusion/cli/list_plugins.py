@@ -5,7 +5,7 @@ import json
 import click
 
 from cuefusion.cli.terminal import print_columns
-from cuefusion.registry import KINDS, registry
+from cuefusion.contracts.registry import KINDS, registry
 
 _FIELDS = ("kind", "name", "summary", "distribution", "version")
 
@@ -13,7 +13,7 @@ _FIELDS = ("kind", "name", "summary", "distribution", "version")
 @click.command("list-plugins")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(as_json: bool) -> None:
-    """List every component and recipe, any plugin that did not load, and any name claimed twice."""
+    """List every component, recipe and command, any plugin that did not load, and any name claimed twice."""
     found = registry()
     entries = sorted(found.entries, key=lambda entry: KINDS.index(entry.kind))
     if as_json:

@@ -14,9 +14,9 @@ from cuefusion.cli.terminal import working
 from cuefusion.errors import DataError, GraphError
 
 if TYPE_CHECKING:
+    from cuefusion.contracts.detections import Detection
     from cuefusion.data.dataset import Dataset
-    from cuefusion.graph.locating import Detection
-    from cuefusion.graph.model import Model
+    from cuefusion.engine.model import Model
 
 _CORNERS = ("x0", "y0", "x1", "y1")
 
@@ -38,17 +38,16 @@ def command(model: Path, read_data: Callable[..., "Dataset"], as_json: bool, dra
     MODEL comes from `cuefusion train --recipe spatial`. An image without an accepted object gets its best
     candidate. One that cannot be read has the reason in a column named error, and then the exit status is 1.
     """
-    from cuefusion.graph.answering import answer_each
-    from cuefusion.graph.locating import locate, locators
-    from cuefusion.graph.model import Model
-    from cuefusion.model_file import read_model
+    from cuefusion.estimators.answering import answer_each
+    from cuefusion.estimators.locating import locate, locators
+    from cuefusion.persistence.model_file import read_model
 
-    trained = read_model(model).model
-    if not isinstance(trained, Model):
+    trained = (saved := read_model(model)).model
+    if saved.estimator == "detector":
         raise GraphError("This model is an anomaly detector, and cannot locate objects.")
     locators(trained)
     with working():
-        dataset = read_data(trained.layouts)
+        dataset = read_data(trained.kinds)
         found, faults = answer_each(trained, dataset.data, partial(locate, trained), False)
         records: list[dict[str, Any]] = []
         for row, name in enumerate(dataset.ids):
@@ -82,13 +81,12 @@ def _in_full(detection: "Detection") -> dict[str, Any]:
 
 
 def _draw(model: "Model", dataset: "Dataset", found: dict[int, list["Detection"]], folder: Path) -> None:
-    from cuefusion.data.layouts import ListLayout
-    from cuefusion.data.sources import read_sources
-    from cuefusion.graph.locating import locators
-    from cuefusion.graph.pictures import draw_portraits, draw_scene
-    from cuefusion.graph.probes import Features
-    from cuefusion.graph.walk import find_all
-    from cuefusion.output import replacing
+    from cuefusion.contracts.reading import read_sources
+    from cuefusion.contracts.walk import find_all
+    from cuefusion.engine.features import Features
+    from cuefusion.estimators.locating import locators
+    from cuefusion.reporting.pictures import draw_portraits, draw_scene
+    from cuefusion.runtime.output import replacing
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -97,10 +95,9 @@ def _draw(model: "Model", dataset: "Dataset", found: dict[int, list["Detection"]
     finders = locators(model)
     with replacing(folder / "model.png") as file:
         draw_portraits([portrait for finder in finders for portrait in finder.portraits()]).savefig(file, format="png")
-    source = read_sources(dataset.data, model.layouts)[next(find_all(Features, finders[0])).input]
-    assert isinstance(source.layout, ListLayout)
+    source = read_sources(dataset.data, model.kinds)[next(find_all(Features, finders[0])).input]
     stems = [Path(name).stem for name in dataset.ids]
     distinct = len({stem.casefold() for stem in stems}) == len(stems)
     for row in (row for row in found if source.present[row]):
         with replacing(folder / f"{'' if distinct else f'{row + 1}-'}{stems[row]}-located.png") as file:
-            draw_scene(source.layout.image(source.data[row], None), found[row]).savefig(file, format="png")
+            draw_scene(source.kind.decode(source.data[row], None), found[row]).savefig(file, format="png")

@@ -16,7 +16,7 @@ def heavy_work(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers then do the heavy work.")
     @wraps(command)
     def run(*, jobs: int | None, memory: float | None, cache: str | None, scheduler: str | None, **others: Any) -> None:
-        from cuefusion.execution import executing
+        from cuefusion.runtime.execution import executing
 
         with executing(jobs, memory, cache, scheduler):
             command(**others)

@@ -16,9 +16,8 @@ from cuefusion.errors import DataError
 
 if TYPE_CHECKING:
     from cuefusion.data.dataset import Dataset
-    from cuefusion.data.views import Views
-    from cuefusion.graph.model import Model
-    from cuefusion.graph.one_class_model import OneClassModel
+    from cuefusion.engine.model import Model
+    from cuefusion.samples.views import Views
 
 Record = dict[str, Any]
 
@@ -49,12 +48,11 @@ def command(
     Every sample keeps its row. One that cannot be classified has the reason in a column named error, and then the
     exit status is 1.
     """
-    from cuefusion.graph.answering import answer_each
-    from cuefusion.graph.one_class_model import OneClassModel
-    from cuefusion.model_file import read_model
+    from cuefusion.estimators.answering import answer_each
+    from cuefusion.persistence.model_file import read_model
 
-    trained = read_model(model).model
-    if isinstance(trained, OneClassModel):
+    trained = (saved := read_model(model)).model
+    if saved.estimator == "detector":
         if explain or abstain:
             raise click.UsageError("--explain and --abstain need a classifier, and this model is a detector.")
         answer, blank = partial(_detected, trained), dict.fromkeys(("label", "score"))
@@ -62,7 +60,7 @@ def command(
         answer = partial(_classified, trained, as_json=as_json, explained=explain, rate=abstain)
         blank = dict.fromkeys(("label", "confidence"))
     with working():
-        dataset = read_data(trained.layouts)
+        dataset = read_data(trained.kinds)
         answers, faults = answer_each(trained, dataset.data, answer, skip_unreadable)
     records = [{"input": name, **answers.get(row, blank)} for row, name in enumerate(dataset.ids)]
     for row, reason in faults.items():
@@ -73,17 +71,16 @@ def command(
         raise DataError("\n  ".join([f"{len(faults)} of the {len(records)} inputs had faults:", *lines]))
 
 
-def _detected(model: "OneClassModel", views: "Views") -> list[Record]:
-    return [
-        {"label": "good" if score >= 0 else "anomalous", "score": score} for score in model.decisions(views).tolist()
-    ]
+def _detected(model: "Model", views: "Views") -> list[Record]:
+    scores = model.predict(views, lambda prediction: prediction.calibrated).tolist()
+    return [{"label": "good" if score >= 0 else "anomalous", "score": score} for score in scores]
 
 
 def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, rate: float | None) -> list[Record]:
     import numpy as np
 
-    from cuefusion.graph.abstention import abstains
-    from cuefusion.graph.explanation import explain
+    from cuefusion.estimators.abstention import abstains
+    from cuefusion.estimators.explanation import explain
 
     classes = model.classes.tolist()
 
@@ -97,7 +94,7 @@ def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, 
         accounts = explanation if as_json else explanation.flat()
         records = [described(row) | account for row, account in zip(explanation.probabilities, accounts, strict=True)]
     else:
-        columns = model.predict(views, lambda each: np.column_stack([each.probabilities, each.coverage]))
+        columns = model.predict(views, lambda each: np.column_stack([each.calibrated, each.coverage]))
         records, coverage = list(map(described, columns[:, :-1])), columns[:, -1]
     if rate is not None:
         doubtful = abstains(model.held_out, np.array([record["confidence"] for record in records]), coverage, rate)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from cuefusion import progress
+from cuefusion.runtime import progress
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

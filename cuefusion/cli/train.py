@@ -31,8 +31,8 @@ def command(
     model: Any, read_data: Callable[..., "Dataset"], output: Path, one_class: bool, false_alarm_rate: float | None
 ) -> None:
     """Train a model on DATA: a folder of class folders, tables or a folder of them, or a .npz or .mat file."""
-    from cuefusion.model_file import check_savable
-    from cuefusion.output import check_writable
+    from cuefusion.persistence.model_file import check_savable
+    from cuefusion.runtime.output import check_writable
 
     if false_alarm_rate is not None:
         if not one_class:
@@ -77,11 +77,13 @@ def _train_detector(model: Any, dataset: "Dataset", output: Path) -> None:
 
 def _contents(dataset: "Dataset") -> str:
     """The samples, groups and views, so that a column taken for the wrong thing is noticed."""
+    from cuefusion.contracts.reading import recognise
 
-    def size(view: Any) -> str:
-        return f"{view.shape[1]} columns" if getattr(view, "ndim", None) == 2 else "images"
+    def size(name: str) -> str:
+        view = dataset.data.view(name)
+        return f"{view.values.shape[1]} columns" if getattr(view.values, "ndim", None) == 2 else recognise(view).noun
 
     groups = "" if dataset.groups is None else f" in {len(set(dataset.groups))} groups"
     views = dataset.data.views
-    sizes = [size(view) if len(views) == 1 else f"{name}: {size(view)}" for name, view in views.items()]
+    sizes = [size(name) if len(views) == 1 else f"{name}: {size(name)}" for name in views]
     return f"{len(dataset)} samples{groups} ({as_text(', '.join(sizes))})"

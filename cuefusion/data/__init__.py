@@ -1,1 +1,1 @@
-"""Samples as users have them: images, tables and views."""
+"""Reads folders, tables and array files into `Views`."""

@@ -1,6 +1,5 @@
 """Tables with the same columns, which may be batches of samples and not views of them."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from cuefusion.arrays import Array
 from cuefusion.data.dataset import Reading, Wanted, plain_name
 from cuefusion.data.features import trained_names
 from cuefusion.data.tables import Table
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, warn
 
 
 class Batches(Table):
@@ -50,7 +49,7 @@ class Batches(Table):
 
 def stack_batches(tables: list[Table], reading: Reading, wanted: Wanted | None) -> list[Table]:
     """The tables, with the batches among them made into one. Those that could as well be views are refused."""
-    trained = [frozenset(trained_names(layouts)) for layouts in (wanted or {}).values()]
+    trained = [frozenset(trained_names(kinds)) for kinds in (wanted or {}).values()]
     if len(tables) == 1 or len(set(trained)) < len(trained):
         return tables  # A model whose views have the same columns tells their tables apart by name.
     alike = defaultdict(list)
@@ -73,7 +72,7 @@ def stack_batches(tables: list[Table], reading: Reading, wanted: Wanted | None) 
                 "views of the same samples, give each an id column, or name it with --id."
             )
         if not wanted:
-            warnings.warn(f"{files} have the same columns, and are read as batches of one table.", stacklevel=2)
+            warn(f"{files} have the same columns, and are read as batches of one table.")
         stacked.append(Batches(group))
     return stacked
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -11,13 +10,14 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.data.layouts import Layout
-from cuefusion.data.sources import ONLY_VIEW
-from cuefusion.data.views import Views
-from cuefusion.errors import DataError, listing, suggestion
+from cuefusion.contracts.input_kind import InputKind
+from cuefusion.data.folders import file_kinds
+from cuefusion.errors import DataError, listing, suggestion, warn
+from cuefusion.samples.view import ONLY_VIEW
+from cuefusion.samples.views import Views
 
-Wanted: TypeAlias = Mapping[str, Sequence[Layout]]
-"""For data that must match what a model was trained on: the layouts through which each view will be read."""
+Wanted: TypeAlias = Mapping[str, Sequence[InputKind]]
+"""For data that must match what a model was trained on: the kinds of input that will read each view."""
 
 _USUAL_NAMES = {
     "label": ("label", "labels", "class", "target", "category", "y", "gt", "gnd", "truth", "truelabel"),
@@ -54,7 +54,7 @@ class Reading:
         found = {role: position for role, name in given.items() if (position := _position(name, names)) is not None}
         taken = {*found.values(), *(_position(name, names) for name in (*self.ignore, *self.keep))}
         for role in (role for role in ROLES if role not in given):
-            usual = [at for name in _USUAL_NAMES[role] for at in range(len(names)) if plain[at] == name]
+            usual = [at for name in _usual_names(role) for at in range(len(names)) if plain[at] == name]
             if usual := [at for at in usual if at not in taken]:
                 # "label" itself settles the matter, but "class" beside "y" does not.
                 if len(usual) > 1 and (plain[usual[0]] != role or plain[usual[1]] == role):
@@ -68,6 +68,12 @@ class Reading:
         for role in ROLES:
             if (name := getattr(self, role)) is not None and role not in found:
                 raise DataError(f"There is no {name!r} in {place} to take the {role} from. {suggestion(name, names)}")
+
+
+def _usual_names(role: str) -> Sequence[str]:
+    """A column of files may also be named after what any installed kind of file holds, as "image" is."""
+    own = [f"{kind.holds}{end}" for kind in file_kinds() for end in ("", "path")] if role == "image" else []
+    return list(dict.fromkeys([*_USUAL_NAMES[role], *own]))
 
 
 def plain_name(name: str) -> str:
@@ -95,7 +101,7 @@ class Dataset:
 
     data: Views
     ids: list[str]
-    """Each sample as the user knows it: its id, its image's path, or its row, counting from 1."""
+    """Each sample as the user knows it: its id, its file's path, or its row, counting from 1."""
     labels: Array | None = None
     groups: Array | None = None
     test: Dataset | None = None
@@ -104,7 +110,7 @@ class Dataset:
     """The column or array that gave the labels, the ids and so on."""
 
     @classmethod
-    def of_images(cls, paths: Sequence[Any], labels: Sequence[str] | None = None) -> Dataset:
+    def of_files(cls, paths: Sequence[Any], labels: Sequence[str] | None = None) -> Dataset:
         return cls(Views({ONLY_VIEW: list(paths)}), list(map(str, paths)), None if labels is None else np.array(labels))
 
     def __len__(self) -> int:
@@ -122,5 +128,5 @@ class Dataset:
             raise DataError(f"All of the samples {reason}.")
         if not unwanted.any():
             return self
-        warnings.warn(f"These samples {reason}, and are left out: {listing(self.take(unwanted).ids)}.", stacklevel=2)
+        warn(f"These samples {reason}, and are left out: {listing(self.take(unwanted).ids)}.")
         return self.take(~unwanted)

@@ -1,6 +1,5 @@
 """Reads whatever files the user points at: folders of images, tables, and NumPy or MATLAB files."""
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -11,25 +10,25 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
+from cuefusion.contracts.input_kind import Input, InputKind
+from cuefusion.contracts.reading import recognise
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
 from cuefusion.data.folders import (
     MATRICES,
     TABLES,
     check_listed,
     contents,
-    holds_images,
-    images_in,
-    is_image,
+    holds_samples,
+    is_sample,
     read_class_folders,
+    samples_in,
 )
-from cuefusion.data.image import Masked
-from cuefusion.data.layouts import Input, Layout, layout_of
 from cuefusion.data.matrices import read_matrices
 from cuefusion.data.parts import split_parts
-from cuefusion.data.sources import view_title
 from cuefusion.data.unreadable import without_unreadable
-from cuefusion.data.views import Views
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, warn
+from cuefusion.samples.image import Masked
+from cuefusion.samples.views import Views
 
 Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -58,13 +57,13 @@ def read_dataset(
     reading = Reading(**options)
     training, held_out = split_parts(_as_paths(path))
     if test and held_out:
-        warnings.warn(f"{listing(held_out)} is left out, since another test part is given.", stacklevel=2)
+        warn(f"{listing(held_out)} is left out, since another test part is given.")
     dataset = _grouped_by_id(_read(training, reading, None, class_folders=True))
     if held_out := _as_paths(test) if test else held_out:
-        wanted = {name: [layout_of(view, None, view_title(name))] for name, view in dataset.data.views.items()}
+        wanted = {name: [recognise(dataset.data.view(name))] for name in dataset.data.views}
         dataset = attrs.evolve(dataset, test=_read(held_out, reading, wanted, class_folders=True))
     if dataset.test is not None and dataset.test.labels is None and labelled:
-        warnings.warn("The test part has no labels, and is left out.", stacklevel=2)
+        warn("The test part has no labels, and is left out.")
         dataset = attrs.evolve(dataset, test=None)
 
     def usable(part: Dataset) -> Dataset:
@@ -76,31 +75,31 @@ def read_dataset(
     return attrs.evolve(dataset, test=dataset.test and _with_labels_like(usable(dataset.test), dataset.labels))
 
 
-def read_inputs(path: Paths, layouts: Mapping[Input, Layout], **options: Any) -> Dataset:
-    """Read new samples for a model with these layouts. Every input keeps its row, and a view may be missing."""
+def read_inputs(path: Paths, kinds: Mapping[Input, InputKind], **options: Any) -> Dataset:
+    """Read new samples for a model with these kinds of input. Every input keeps its row, and a view may be missing."""
     wanted = defaultdict(list)
-    for input, layout in layouts.items():
-        wanted[input.view].append(layout)
+    for input, kind in kinds.items():
+        wanted[input.view].append(kind)
     reading = Reading(**options)
     dataset = _read(_as_paths(path), reading, wanted, class_folders=False)
     dataset = dataset.test or dataset
     views = dataset.data.views
     if len(views) == 1 and not views.keys() & wanted.keys():
         # A lone view needs no name, so long as only one of the model's is of its kind.
-        (view,) = views.values()
-        kind = layout_of(view, None, "The input").kind
-        views = dict.fromkeys((name for name, known in wanted.items() if known[0].kind == kind), view)
+        view = dataset.data.view(next(iter(views)))
+        holds = recognise(view).holds
+        views = dict.fromkeys((name for name, known in wanted.items() if known[0].holds == holds), view.values)
     if len(views) > len(dataset.data.views) or not views.keys() & wanted.keys():
         raise _mismatch(_as_paths(path), wanted)
     if absent := [name for name in wanted if views.get(name) is None]:
-        warnings.warn(f"The inputs lack these views, so the others must do: {listing(absent)}.", stacklevel=2)
+        warn(f"The inputs lack these views, so the others must do: {listing(absent)}.")
     return attrs.evolve(
         dataset, data=Views({name: views.get(name) for name in wanted}, value_range=reading.value_range)
     )
 
 
 def _mismatch(paths: list[Path], wanted: Wanted) -> DataError:
-    kinds = listing(f"{name} ({known[0].kind})" for name, known in wanted.items())
+    kinds = listing(f"{name} ({known[0].noun})" for name, known in wanted.items())
     return DataError(f"Cannot match {listing(paths, 3)} to what the model reads: {kinds}.")
 
 
@@ -118,9 +117,9 @@ def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_fold
         if len(paths) > 1:
             raise DataError(f"A NumPy or MATLAB file must be given alone, but here are {listing(paths)}.")
         return read_matrices(paths[0], reading)
-    # Among pictures, a file of no known kind is one more picture that may or may not be readable.
-    for_pictures = wanted is not None and any(known[0].kind != "table" for known in wanted.values())
-    tables = [p for p in paths if p.suffix.lower() in TABLES or not (for_pictures or p.is_dir() or is_image(p))]
+    # For a model that reads files, one of no known kind is one more sample that may or may not be readable.
+    kinds = [known[0] for known in (wanted or {}).values() if known[0].holds != "vector"]
+    tables = [p for p in paths if p.suffix.lower() in TABLES or not (kinds or p.is_dir() or is_sample(p))]
     if tables == paths:
         from cuefusion.data.joining import read_tables  # Importing pandas takes longer than predicting an image.
 
@@ -130,23 +129,23 @@ def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_fold
         return dataset
     if tables:
         raise DataError(f"Give either images or tables. To combine them, list the images in {tables[0]}.")
-    if wanted and not for_pictures:
+    if wanted and not kinds:
         raise _mismatch(paths, wanted)
-    if class_folders and len(paths) == 1 and paths[0].is_dir() and any(map(holds_images, contents(paths[0])[0])):
+    if class_folders and len(paths) == 1 and paths[0].is_dir() and any(map(holds_samples, contents(paths[0])[0])):
         reading.check_found([], [], f"the folder {paths[0]}")
-        return Dataset.of_images(*read_class_folders(paths[0]))
-    if not (images := [image for path in paths for image in (images_in(path) if path.is_dir() else [path])]):
+        return Dataset.of_files(*read_class_folders(paths[0]))
+    if not (samples := [sample for path in paths for sample in (samples_in(path, kinds) if path.is_dir() else [path])]):
         raise DataError(f"There are no images or tables in {listing(paths)}.")
-    return Dataset.of_images(images)
+    return Dataset.of_files(samples)
 
 
 def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[Path]:
-    """The tables or array files that a folder stands for, or the folder itself if its images are the data."""
+    """The tables or array files that a folder stands for, or the folder itself if its files are the samples."""
     folders, files = contents(folder)
     tables = [path for path in files if path.suffix.lower() in TABLES]
-    if not holds_images(folder):
+    if not holds_samples(folder):
         return tables or [path for path in files if path.suffix.lower() in MATRICES] or [folder]
-    if not tables or (wanted is not None and all(known[0].kind != "table" for known in wanted.values())):
+    if not tables or (wanted is not None and all(known[0].holds != "vector" for known in wanted.values())):
         return [folder]
     from cuefusion.data.tables import Table
 
@@ -155,8 +154,8 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
         try:
             roles.update(Table(path, reading).roles)
         except DataError as error:
-            warnings.warn(f"A table beside the images is left out. {error}", stacklevel=4)
-    has_classes = wanted is None and sum(map(holds_images, folders)) > 1
+            warn(f"A table beside the images is left out. {error}")
+    has_classes = wanted is None and sum(map(holds_samples, folders)) > 1
     return tables if "image" in roles and ("label" in roles or not has_classes) else [folder]
 
 
@@ -170,9 +169,7 @@ def _grouped_by_id(dataset: Dataset) -> Dataset:
     groups = [key or f"row {row + 1}" for row, key in enumerate(dataset.ids)]
     if dataset.groups is not None or not (repeated := [key for key, count in Counter(groups).items() if count > 1]):
         return dataset
-    warnings.warn(
-        f"These ids repeat, so the rows of each are a group that no fold splits: {listing(repeated)}.", stacklevel=3
-    )
+    warn(f"These ids repeat, so the rows of each are a group that no fold splits: {listing(repeated)}.")
     return attrs.evolve(dataset, groups=np.array(groups))
 
 
@@ -206,9 +203,7 @@ def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
     dataset = dataset.without(_blank(dataset.labels), "have no label")
     spellings = Counter(map(plain_name, classes))
     if alike := sorted(label for label in classes if spellings[plain_name(label)] > 1):
-        warnings.warn(
-            f"These labels differ only in case or spacing, yet are classes apart: {listing(alike)}.", stacklevel=4
-        )
+        warn(f"These labels differ only in case or spacing, yet are classes apart: {listing(alike)}.")
     if dataset.groups is not None and (blank := _blank(dataset.groups)).any():
         raise DataError(f"These samples have no group: {listing(dataset.take(blank).ids)}.")
     return dataset

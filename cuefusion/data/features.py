@@ -1,6 +1,5 @@
 """Decides which columns of which tables make each view."""
 
-import warnings
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import product
@@ -9,11 +8,11 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.data.columns import columns_matching, names_a_key
+from cuefusion.contracts.input_kind import InputKind
 from cuefusion.data.dataset import Reading, Wanted, plain_name
-from cuefusion.data.layouts import Layout, TableLayout
 from cuefusion.data.tables import Table
-from cuefusion.errors import DataError, listing, suggestion
+from cuefusion.errors import DataError, listing, suggestion, warn
+from cuefusion.samples.columns import columns_matching, names_a_key
 
 
 @attrs.frozen(eq=False)
@@ -51,9 +50,9 @@ def training_blocks(tables: Sequence[Table], reading: Reading, labels: dict[Tabl
     return blocks
 
 
-def trained_block(tables: Sequence[Table], reading: Reading, view: str, layouts: Sequence[Layout]) -> Block | None:
+def trained_block(tables: Sequence[Table], reading: Reading, view: str, kinds: Sequence[InputKind]) -> Block | None:
     """The columns that a trained view needs, wherever they are, or None if no table has any of them."""
-    names = trained_names(layouts)
+    names = trained_names(kinds)
     own = [table for table in tables if table.path.stem == view]
     if not names:
         if not own and len(tables) > 1:
@@ -79,15 +78,15 @@ def trained_block(tables: Sequence[Table], reading: Reading, view: str, layouts:
 
 def check_unused(tables: Sequence[Table], wanted: Wanted) -> None:
     """Name the tables that gave no view. One that has a view's columns holds samples which would be lost."""
-    for table, (view, layouts) in product(tables, wanted.items()):
-        if (names := trained_names(layouts)) and len(_by_name(names, table)) == len(names):
+    for table, (view, kinds) in product(tables, wanted.items()):
+        if (names := trained_names(kinds)) and len(_by_name(names, table)) == len(names):
             raise DataError(f"Both {table.path} and another table have the columns of {view!r}. Give one at a time.")
     if idle := [table.path for table in tables if not table.roles.keys() & {"label", "group"}]:
-        warnings.warn(f"These tables are in no view, and are left out: {listing(idle)}.", stacklevel=2)
+        warn(f"These tables are in no view, and are left out: {listing(idle)}.")
 
 
-def trained_names(layouts: Sequence[Layout]) -> list[str]:
-    named = (layout.names for layout in layouts if isinstance(layout, TableLayout) and layout.names)
+def trained_names(kinds: Sequence[InputKind]) -> list[str]:
+    named = (kind.columns_ for kind in kinds if kind.holds == "vector" and kind.columns_)
     return list(dict.fromkeys(name for names in named for name in names))
 
 
@@ -162,4 +161,4 @@ def _report(table: Table, columns: Sequence[int], reason: str, remedy: str | Non
     if columns:
         names = listing(repr(table.names[column]) for column in columns)
         advice = f" To use them, give {remedy}." if remedy else ""
-        warnings.warn(f"These columns of {table.path} {reason}, and are not features: {names}.{advice}", stacklevel=2)
+        warn(f"These columns of {table.path} {reason}, and are not features: {names}.{advice}")

@@ -1,17 +1,15 @@
-"""Finds the images in folders."""
+"""Finds the samples in folders: the files of any installed kind of input."""
 
 import os
 import unicodedata
-import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from cuefusion.errors import DataError, listing
+from cuefusion.contracts.input_kind import InputKind
+from cuefusion.contracts.reading import installed_kinds
+from cuefusion.errors import DataError, listing, warn
 
-_DECODED = ".jpg .jpeg .jpe .jfif .png .apng .tif .tiff .bmp .dib .webp .gif .pgm .ppm .pbm .pnm .pam .pfm .avif .jp2"
-# These are listed as samples too, so that each is reported as unreadable and no class shrinks unnoticed.
-_NOT_DECODED = ".heic .heif .jxl .psd .svg .eps .ico .tga .pcx .exr .dcm .raw .dng .cr2 .cr3 .nef .arw .orf .raf .rw2"
-IMAGE_SUFFIXES = frozenset(f"{_DECODED} {_NOT_DECODED}".split())
 TABLES = (".csv", ".tsv", ".tab")
 MATRICES = (".npz", ".mat")
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "__pycache__", "@eadir", "$recycle.bin"}
@@ -32,46 +30,61 @@ def contents(folder: Path) -> tuple[list[Path], list[Path]]:
     return subfolders, [folder / name for name, is_folder in entries if not is_folder]
 
 
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+def file_kinds() -> list[InputKind]:
+    return [kind for kind in installed_kinds() if kind.suffixes]
 
 
-def holds_images(folder: Path) -> bool:
-    return any(map(is_image, _files_under(folder)))
+def commonest_kind(paths: Iterable[Path], kinds: Sequence[InputKind] = ()) -> InputKind | None:
+    """The one of `kinds`, or else of all that are installed, that most of these files are of."""
+    suffixes = Counter(path.suffix.lower() for path in paths)
+    counts = [(sum(suffixes[suffix] for suffix in kind.suffixes), kind) for kind in kinds or file_kinds()]
+    count, kind = max(counts, key=lambda pair: pair[0], default=(0, None))
+    return kind if count else None
 
 
-def images_in(folder: Path) -> list[Path]:
-    """Every image under a folder, at any depth and through links. Other files are named in a warning."""
+def is_sample(path: Path) -> bool:
+    return any(path.suffix.lower() in kind.suffixes for kind in file_kinds())
+
+
+def holds_samples(folder: Path) -> bool:
+    return any(map(is_sample, _files_under(folder)))
+
+
+def samples_in(folder: Path, kinds: Sequence[InputKind] = ()) -> list[Path]:
+    """The files of the commonest kind under a folder, at any depth and through links. A warning names the rest."""
     files = list(_files_under(folder))
-    _report([path for path in files if not is_image(path)], "files are not images")
-    return list(filter(is_image, files))
+    return [] if (kind := commonest_kind(files, kinds)) is None else _of_kind(files, kind)
 
 
 def read_class_folders(root: Path) -> tuple[list[Path], list[str]]:
-    """Every image under `root`, labelled by the folder just below `root` that holds it."""
+    """The files of the commonest kind under `root`, each labelled by the folder just below `root` that holds it."""
     folders, loose = contents(root)
-    files = {folder: list(_files_under(folder, frozenset({root.resolve()}))) for folder in folders}
-    images = {folder: list(filter(is_image, paths)) for folder, paths in files.items()}
-    if not any(images.values()):
+    folder_of = {path: folder for folder in folders for path in _files_under(folder, frozenset({root.resolve()}))}
+    if (kind := commonest_kind(folder_of)) is None:
         raise DataError(f"{root} needs a folder of images for each class, and has none.")
-    _report([path for paths in files.values() for path in paths if not is_image(path)], "files are not images")
-    _report([folder for folder in folders if not images[folder]], "folders hold no images")
-    _report(list(filter(is_image, loose)), "images are in no class's folder")
+    paths = _of_kind(list(folder_of), kind)
+    _report(sorted(set(folders) - {folder_of[path] for path in paths}), f"folders hold no {kind.noun}")
+    _report([path for path in loose if path.suffix.lower() in kind.suffixes], f"{kind.noun} are in no class's folder")
     # macOS stores an accent apart from its letter, which would make two classes of one name.
-    labels = [unicodedata.normalize("NFC", folder.name) for folder, paths in images.items() for _ in paths]
-    return [path for paths in images.values() for path in paths], labels
+    return paths, [unicodedata.normalize("NFC", folder_of[path].name) for path in paths]
+
+
+def _of_kind(files: list[Path], kind: InputKind) -> list[Path]:
+    _report([path for path in files if path.suffix.lower() not in kind.suffixes], f"files are not {kind.noun}")
+    return [path for path in files if path.suffix.lower() in kind.suffixes]
 
 
 def check_listed(folder: Path, listed: list[Path], classes: set[str]) -> None:
-    """Name the images of a folder that its table omits. Those in a class's folder may well have been meant."""
-    known = set(map(os.path.realpath, listed))
-    omitted = [path for path in _files_under(folder) if is_image(path) and os.path.realpath(path) not in known]
+    """Name the files of a folder that its table omits. Those in a class's folder may well have been meant."""
+    known, kind = set(map(os.path.realpath, listed)), commonest_kind(listed) or file_kinds()[0]
+    alike = (path for path in _files_under(folder) if path.suffix.lower() in kind.suffixes)
+    omitted = [path for path in alike if os.path.realpath(path) not in known]
     if labelled := [path for path in omitted if classes.intersection(path.relative_to(folder).parts[:-1])]:
         raise DataError(
-            f"The table in {folder} omits images that are in a class's folder: {listing(labelled)}. Give the table "
-            "itself to use only those that it lists, or move it away to use them all."
+            f"The table in {folder} omits {kind.noun} that are in a class's folder: {listing(labelled)}. Give the "
+            "table itself to use only those that it lists, or move it away to use them all."
         )
-    _report(omitted, "images are not in the table")
+    _report(omitted, f"{kind.noun} are not in the table")
 
 
 def _files_under(folder: Path, enclosing: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -85,4 +98,4 @@ def _files_under(folder: Path, enclosing: frozenset[Path] = frozenset()) -> Iter
 
 def _report(left_out: list[Path], reason: str) -> None:
     if left_out:
-        warnings.warn(f"These {reason}, and are left out: {listing(left_out)}.", stacklevel=3)
+        warn(f"These {reason}, and are left out: {listing(left_out)}.")

@@ -1,6 +1,5 @@
 """Joins tables, on their ids or row by row, into one data set."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, product
@@ -12,16 +11,16 @@ import numpy as np
 import pandas as pd
 
 from cuefusion.arrays import Array
+from cuefusion.contracts.reading import recognise
 from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
 from cuefusion.data.features import Block, check_unused, trained_block, trained_names, training_blocks
 from cuefusion.data.headers import UNKNOWN
-from cuefusion.data.image import Masked
-from cuefusion.data.layouts import ListLayout
-from cuefusion.data.sources import ONLY_VIEW
 from cuefusion.data.tables import Table
-from cuefusion.data.views import Views
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, warn
+from cuefusion.samples.image import Masked
+from cuefusion.samples.view import ONLY_VIEW, View
+from cuefusion.samples.views import Views
 
 
 def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) -> Dataset:
@@ -39,7 +38,10 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         for table in tables:
             if "label" in table.roles and reading.label is None:
                 _check_guessed_label(table)
-        views = {table.path.stem if len(pictured) > 1 else "image": join.images(table) for table in pictured}
+        views = {table.path.stem: join.images(table) for table in pictured}
+        if len(pictured) == 1:
+            (files,) = views.values()
+            views = {recognise(View(ONLY_VIEW, files)).holds if any(files) else "image": files}
         own_labels = {} if labels is None else {table: labels[join.rows[table]] for table in tables}
         blocks = training_blocks(tables, reading, own_labels)
         views |= {name: join.frame(block) for name, block in blocks.items()}
@@ -47,22 +49,22 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         used = [*pictured, *(block.table for block in blocks.values())] if reading.views else tables
         if len(views) == 1 and not reading.views and (pictured or len(tables) == 1):
             views = {ONLY_VIEW: views.popitem()[1]}
-    for view, layouts in (wanted or {}).items():
+    for view, kinds in (wanted or {}).items():
         own = [table for table in pictured if len(pictured) == 1 or table.path.stem == view]
         images = join.images(own[0]) if own else None
         used += own[:1]
-        if any(layout.kind == "table" for layout in layouts):
-            block = trained_block(tables, reading, view, layouts)
+        if any(kind.holds == "vector" for kind in kinds):
+            block = trained_block(tables, reading, view, kinds)
             used += [block.table] if block else []
             # A model that was trained on a DataFrame may take its images from a column among the numbers.
-            columns = [str(layout.column) for layout in layouts if isinstance(layout, ListLayout) and images]
+            columns = [name for kind in kinds if kind.suffixes and images for name in kind.columns_ or ()]
             views[view] = block and join.frame(block).assign(**dict.fromkeys(columns, images))
         else:
             views[view] = images
     if all(view is None for view in views.values()):
         needs = "a column named image, or columns of numbers"
         if wanted:
-            numeric = any(layout.kind == "table" for layouts in wanted.values() for layout in layouts)
+            numeric = any(kind.holds == "vector" for kinds in wanted.values() for kind in kinds)
             needs = "the columns that the model was trained on" if numeric else "a column named image"
         raise DataError(f"{listing(paths)} needs {needs}, but has only {listing(map(repr, names))}.")
     check_unused([table for table in tables if table not in used], wanted or {})
@@ -119,7 +121,7 @@ class _Join:
                     f"No other table has any of the ids of {table.path}, such as {listing(keys[table], 3)}."
                 )
             if absent := [self.ids[row] for row in np.setdiff1d(np.arange(len(self.ids)), rows)]:
-                warnings.warn(f"{table.path} has no row for these ids: {listing(absent)}.", stacklevel=2)
+                warn(f"{table.path} has no row for these ids: {listing(absent)}.")
 
     def shared(self, role: str) -> Array | None:
         """A column that any of the tables may hold, and on which they must agree. It is "" where none does."""
@@ -152,7 +154,7 @@ def _unannounced_id(tables: Sequence[Table], wanted: Wanted) -> str | None:
     """An id column with an unusual name. Missing it would join rows that belong to different samples."""
     if len(tables) < 2 or any("id" in table.roles for table in tables):
         return None
-    features = {plain_name(name) for layouts in wanted.values() for name in trained_names(layouts)}
+    features = {plain_name(name) for kinds in wanted.values() for name in trained_names(kinds)}
     keys = [
         {
             plain_name(name): _Key(table, name, ids)

@@ -1,7 +1,6 @@
 """Reads views from NumPy's .npz and MATLAB's .mat files."""
 
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ from scipy import sparse
 
 from cuefusion.arrays import Array
 from cuefusion.data.dataset import Dataset, Reading
-from cuefusion.data.views import Views
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, warn
+from cuefusion.samples.views import Views
 
 _PART = re.compile(r"(.+?)_?(train|test)", re.IGNORECASE)
 
@@ -54,7 +53,7 @@ def _dataset(arrays: dict[str, Any], reading: Reading, path: Path) -> Dataset:
         matrices |= {f"{name}{n}": m for n, m in enumerate(arrays[name].flat, 1)} if is_cells else {name: arrays[name]}
     tables = {name: matrix for name, matrix in matrices.items() if _is_view(matrix) or name in reading.keep}
     if others := [name for name in matrices if name not in tables]:
-        warnings.warn(f"These arrays of {path} are not matrices of numbers: {listing(others)}.", stacklevel=2)
+        warn(f"These arrays of {path} are not matrices of numbers: {listing(others)}.")
     if not tables:
         raise DataError(f"{path} holds no matrix of numbers.")
     count = len(next(iter(columns.values()))) if columns else _sample_count(list(tables.values()))

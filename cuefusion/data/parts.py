@@ -1,12 +1,11 @@
 """Finds the training and test parts among files and folders."""
 
 import re
-import warnings
 from collections import defaultdict
 from pathlib import Path
 
-from cuefusion.data.folders import MATRICES, TABLES, contents, holds_images
-from cuefusion.errors import DataError, listing
+from cuefusion.data.folders import MATRICES, TABLES, contents, holds_samples
+from cuefusion.errors import DataError, listing, warn
 
 _PART = re.compile(r"(?P<train>train(ing)?)|(?P<test>test(ing)?)|(?P<validation>val(id(ation)?)?)")
 
@@ -29,9 +28,9 @@ def split_parts(paths: list[Path]) -> tuple[list[Path], list[Path]]:
                 f"alone, with --test {test[0]}."
             )
         if others:
-            warnings.warn(f"These are in neither part, and are left out: {listing(others)}.", stacklevel=3)
+            warn(f"These are in neither part, and are left out: {listing(others)}.")
         if len(parts) == 3:
-            warnings.warn(f"{listing(parts['validation'])} is left out, since inner folds do its job.", stacklevel=3)
+            warn(f"{listing(parts['validation'])} is left out, since inner folds do its job.")
         return training, test
     return paths, []
 
@@ -57,7 +56,7 @@ def _data_among(files: list[Path]) -> list[Path]:
 
 
 def _is_data(entry: Path) -> bool:
-    return not entry.is_dir() or holds_images(entry) or bool(_data_among(contents(entry)[1]))
+    return not entry.is_dir() or holds_samples(entry) or bool(_data_among(contents(entry)[1]))
 
 
 def _classes(entry: Path) -> set[str]:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,12 @@ import pandas as pd
 
 from cuefusion.arrays import Array
 from cuefusion.data.dataset import Reading
+from cuefusion.data.folders import is_sample
 from cuefusion.data.headers import UNKNOWN, find_header
 from cuefusion.errors import DataError
 
 _LINES_SAMPLED = 200
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|True|False")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
@@ -41,7 +43,19 @@ class Table:
             self.roles = reading.roles(header)
         if not header[0] and 0 not in self.roles.values():
             self.roles.setdefault("id", 0)  # pandas and R write row names under an empty heading.
+        if "image" not in self.roles and reading.image is None and (column := self._column_of_files()) is not None:
+            self.roles["image"] = column
         self.names = _made_unique(header)
+
+    def _column_of_files(self) -> int | None:
+        """The first column that names files of a known kind, in a table that has no numbers to learn from instead."""
+        if any(map(_NUMBER.fullmatch, self._feature_cells(self._sample))):
+            return None
+        for at, column in enumerate(zip_longest(*self._sample[self._header_row + 1 :], fillvalue="")):
+            files = [Path(name) for cell in column if (name := cell.strip()) not in UNKNOWN]
+            if at not in self.roles.values() and files and all(map(is_sample, files)):
+                return at
+        return None
 
     def text(self, role: str) -> list[str]:
         """The column with this role, as it was typed."""

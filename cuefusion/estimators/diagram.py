@@ -5,7 +5,7 @@ from itertools import count
 
 import attrs
 
-from cuefusion.graph.summary import Outline
+from cuefusion.estimators.outline import Outline
 from cuefusion.runtime.templates import render
 
 _ROW, _GAP = 54, 130

@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Batch, concatenate
-from cuefusion.data.sources import Source, as_views, read_sources
-from cuefusion.data.views import Views
+from cuefusion.contracts.input_kind import Source
+from cuefusion.contracts.reading import read_sources
+from cuefusion.contracts.samples import Samples
+from cuefusion.engine.labels import checked_labels, numbered_groups
+from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, listing
 from cuefusion.graph.checks import check_missing
-from cuefusion.graph.problem import Problem, checked_labels, numbered_groups
-from cuefusion.graph.samples import Samples
-from cuefusion.graph.store import Store
+from cuefusion.samples.views import Views, as_views
 
 
 def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_groups: Any = None) -> Problem:
@@ -22,11 +23,11 @@ def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_g
     test.check_order(labels=y, groups=test_groups)
     if test.value_range not in (None, views.value_range):
         raise DataError(f"The test set's value_range must be that of the training set, {views.value_range}.")
-    known, new = problem.samples.store.sources, read_sources(test, problem.layouts)
-    store = Store({input: _joined(known[input], new[input]) for input in known})
+    known, new = problem.samples.sources, read_sources(test, problem.kinds)
+    sources = {input: _joined(known[input], new[input]) for input in known}
     added = len(views) + np.arange(len(test))
-    samples = Samples(store, np.concatenate([problem.samples.rows, added]))
-    if not (present := problem.graph.present(Samples(store, added))).all():
+    samples = Samples(sources, np.concatenate([problem.samples.rows, added]))
+    if not (present := problem.graph.present(Samples(sources, added))).all():
         raise DataError(f"The test rows {listing(np.flatnonzero(~present))} have no cue at all.")
     check_missing(problem.graph, samples)
 

@@ -6,8 +6,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from cuefusion.data.sources import as_views
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, GraphError
+from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.appending import appended
 from cuefusion.evaluation.contenders import contenders, innermost
 from cuefusion.evaluation.duplicates import find_duplicates, merged_groups
@@ -15,8 +17,7 @@ from cuefusion.evaluation.results import Figures
 from cuefusion.evaluation.scoring import score_trials
 from cuefusion.evaluation.splits import Splits, dealt_splits, given_splits, row_mask
 from cuefusion.evaluation.trials import run_trials
-from cuefusion.graph.classifier import FusionClassifier
-from cuefusion.graph.problem import Problem
+from cuefusion.samples.views import as_views
 
 
 def compare(
@@ -40,7 +41,7 @@ def compare(
     if names is not None and len(names) != count:
         raise DataError(f"There are {count} samples, but {len(names)} names.")
     with model._working():
-        problem = Problem.pose(model.as_fusion(views), views, y, groups)
+        problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
         if isinstance(test, tuple):
             problem, test = appended(problem, views, groups, *test), slice(len(views), None)
         problem = attrs.evolve(problem, graph=innermost(problem.graph))
@@ -48,8 +49,7 @@ def compare(
         duplicates = find_duplicates(problem)
         problem = attrs.evolve(problem, groups=merged_groups(problem.groups, duplicates))
         splits = _splits(problem, count, cv, test, model.random_state)
-        options = {"cv": model.cv, "class_weight": model.class_weight, "random_state": model.random_state}
-        results = run_trials(problem, field.graphs, splits.pairs, optional=field.optional, **options)
+        results = run_trials(problem, field.graphs, splits.pairs, model.cv, model.random_state, field.optional)
         return score_trials(problem, field, splits, results, duplicates, names, model.class_weight == "balanced")
 
 

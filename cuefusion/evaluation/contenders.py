@@ -2,20 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import attrs
 
-from cuefusion.components.component import fingerprint, name_of, resolve
-from cuefusion.components.faults import blaming
+from cuefusion.arrays import Array
+from cuefusion.contracts.component import name_of, resolve
+from cuefusion.contracts.faults import blaming
+from cuefusion.contracts.fingerprints import fingerprint
+from cuefusion.contracts.integrator import MarginIntegrator
+from cuefusion.contracts.registry import registry
+from cuefusion.contracts.samples import Samples
 from cuefusion.errors import CuefusionError
 from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.graph.checks import check_graph, check_missing
-from cuefusion.graph.samples import Samples
-from cuefusion.registry import registry
-
-CONCATENATION = "concatenation"
+from cuefusion.graph.checks import check_missing, checked
 
 
 class Key(NamedTuple):
@@ -39,7 +40,7 @@ class Contenders:
         try:
             graph = Fusion(branches, integrator)
             with blaming(graph.integrator):
-                check_graph(graph)
+                graph = checked(graph)
             check_missing(graph, samples)
         except CuefusionError as error:
             # The advice on what would fit is of no use here, where all are tried.
@@ -49,7 +50,7 @@ class Contenders:
 
 
 def contenders(graph: Fusion, samples: Samples, integrators: Iterable[Any] | None = None) -> Contenders:
-    """Without `integrators`, every installed one and concatenation are tried."""
+    """Without `integrators`, every installed one is tried."""
     cues = graph.branches
     field = Contenders(name_of(graph.integrator))
     # The cues go first, so that each is timed with all of its own work.
@@ -59,11 +60,8 @@ def contenders(graph: Fusion, samples: Samples, integrators: Iterable[Any] | Non
         return field
     rivals = _installed(graph) if integrators is None else _requested(graph, integrators)
     for name, integrator in rivals:
-        if name == CONCATENATION:
-            _enter_concatenation(field, graph, samples)
-        else:
-            field.enter(Key("fusion", name), cues, integrator, samples)
-    _drop_repeat(field)
+        field.enter(Key("fusion", name), cues, integrator, samples)
+    _drop_repeats(field)
     for dropped in cues:
         others = {name: node for name, node in cues.items() if name != dropped}
         if len(others) == 1:
@@ -79,15 +77,23 @@ def innermost(graph: Fusion) -> Fusion:
     return innermost(first) if isinstance(first, Fusion) and not others else graph
 
 
+@attrs.frozen
+class _Alone(MarginIntegrator):
+    """Passes on the margins of its one branch."""
+
+    handles_missing = True
+
+    def combine(self, margins: Array) -> Array:
+        return margins[0]
+
+
 def _alone(name: str, node: Branch | Fusion) -> Fusion:
-    # With one branch, this integrator passes the margins on as they are.
-    return Fusion({name: node}, resolve("integrator", "cuefusion:das"))
+    return Fusion({name: node}, _Alone())
 
 
 def _installed(graph: Fusion) -> Iterator[tuple[str, Any]]:
-    yield CONCATENATION, None
     entries = [entry for entry in registry().entries if entry.kind == "integrator"]
-    claims = Counter([CONCATENATION, name_of(graph.integrator)] + [entry.name for entry in entries])
+    claims = Counter([name_of(graph.integrator)] + [entry.name for entry in entries])
     for entry in entries:
         if entry != registry().entry_of(type(graph.integrator)):
             yield entry.name if claims[entry.name] == 1 else entry.qualified_name, entry.qualified_name
@@ -95,37 +101,17 @@ def _installed(graph: Fusion) -> Iterator[tuple[str, Any]]:
 
 def _requested(graph: Fusion, integrators: Iterable[Any]) -> Iterator[tuple[str, Any]]:
     for given in [integrators] if isinstance(integrators, str) else integrators:
-        if given == CONCATENATION:
-            yield CONCATENATION, None
-        elif fingerprint(integrator := resolve("integrator", given)) != fingerprint(graph.integrator):
+        if fingerprint(integrator := resolve("integrator", given)) != fingerprint(graph.integrator):
             name = str(integrator)
             yield f"{name}()" if name == name_of(graph.integrator) else name, integrator
 
 
-def _enter_concatenation(field: Contenders, graph: Fusion, samples: Samples) -> None:
-    """One RBF SVM on all the features side by side, with each cue scaled to the same total variance.
-
-    Squared distances add over blocks of columns, so that is the product of the cues' RBF kernels at one relative width.
-    """
-    key, leaves = Key("fusion", CONCATENATION), {".".join(path): leaf for path, leaf in graph.leaves()}
-    if unfit := [name for name, leaf in leaves.items() if leaf.cue.gives not in ("vector", "histogram")]:
-        field.refusals[key] = f"The cue {unfit[0]!r} gives no vector to put beside the others."
-        return
-    kernel, learner = resolve("kernel", "cuefusion:rbf"), resolve("learner", "cuefusion:svm")
-    plain = {name: attrs.evolve(leaf, kernel=kernel, learner=learner) for name, leaf in leaves.items()}
-    field.enter(key, plain, "cuefusion:kernel-product", samples)
-
-
-def _drop_repeat(field: Contenders) -> None:
-    """Where every cue has the RBF kernel already, concatenation and `kernel-product` are one model."""
-    keys = [Key("fusion", name) for name in (CONCATENATION, "kernel-product")]
-    if not set(keys) <= field.graphs.keys():
-        return
-    one, other = (
-        fingerprint([graph.integrator, *(leaf.effective_kernel for _, leaf in graph.leaves())])
-        for graph in (field.graphs[key] for key in keys)
-    )
-    if one == other:
-        kept, repeat = keys[::-1] if keys[1].name == field.chosen else keys
-        del field.graphs[repeat]
-        field.refusals[repeat] = f"On these cues it is the same model as {kept.name}."
+def _drop_repeats(field: Contenders) -> None:
+    """A shorthand can stand for the very fusion that is tried under another name. The first name stays."""
+    names: dict[Hashable, str] = {}
+    for key in [key for key in field.graphs if key.role == "fusion"]:
+        graph = field.graphs[key]
+        kernels = [(leaf.cue, leaf.effective_kernel) for _, leaf in graph.leaves()]
+        if (first := names.setdefault(fingerprint([graph.integrator, kernels]), key.name)) != key.name:
+            del field.graphs[key]
+            field.refusals[key] = f"On these cues it is the same model as {first}."

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import compress
+from typing import Any
 
 import attrs
 import numpy as np
@@ -11,12 +12,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from cuefusion.arrays import Array, Batch
-from cuefusion.components.cue import Cue
-from cuefusion.data.image import Image
-from cuefusion.data.layouts import Input, ListLayout
-from cuefusion.graph.jobs import Job, decoded_side
-from cuefusion.graph.probes import Features
-from cuefusion.graph.problem import Problem
+from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.fingerprints import digest
+from cuefusion.contracts.input_kind import Input
+from cuefusion.engine.features import Features, extract_together
+from cuefusion.engine.jobs import Job, decoded_side
+from cuefusion.engine.problem import Problem
 
 _FEWEST_DISTINCT_ROWS = 20
 _MOST_CHANCE_TWINS = 0.05
@@ -24,15 +25,15 @@ _MOST_CHANCE_TWINS = 0.05
 
 @attrs.frozen
 class _Digest(Cue):
-    """A hash of the pixels. As a cue, it is computed while the image is decoded for the others."""
+    """A hash of the decoded sample. As a cue, it is computed while the sample is decoded for the others."""
 
     max_side: int | None = None
 
-    def extract(self, sample: Image) -> Array:
-        digest = hashlib.sha256(repr(sample.original_shape).encode())
-        for plane in (sample.pixels, sample.mask):
-            digest.update(b"" if plane is None else np.ascontiguousarray(plane).data)
-        return np.frombuffer(digest.digest(), np.uint8)
+    def extract(self, sample: Any) -> Array:
+        return np.frombuffer(digest(sample) or bytes(32), np.uint8)
+
+    def refusal_to_save(self) -> None:
+        """None, so that the feature cache keeps it along with the other cues."""
 
 
 def find_duplicates(problem: Problem) -> list[Array]:
@@ -43,22 +44,22 @@ def find_duplicates(problem: Problem) -> list[Array]:
 def _same_images(problem: Problem) -> list[tuple[int, ...]]:
     cues: dict[Input, list[Cue]] = defaultdict(list)
     for _, branch in problem.graph.leaves():
-        if problem.layouts[branch.input].kind == "images":
+        if problem.kinds[branch.input].suffixes:
             cues[branch.input] += branch.cues
     sets = []
     for input, own in cues.items():
         digests = Features(input, _Digest(decoded_side([Job(cue) for cue in own])))
-        problem.samples.fetch([*(Features(input, cue) for cue in own if cue.fit_size is None), digests])
+        extract_together([*(Features(input, cue) for cue in own if cue.fit_size is None), digests], problem.samples)
         present = np.flatnonzero(problem.samples.present(input))
-        hashes = (digest.tobytes() for digest in problem.samples.take(present).extraction(digests))
+        hashes = (row.tobytes() if row.any() else object() for row in digests.extracted(problem.samples.take(present)))
         sets += [positions for positions in _alike(present, hashes) if len(positions) > 1]
     return sets
 
 
 def _same_rows(problem: Problem) -> list[tuple[int, ...]]:
     """Samples that are equal in every table and have nothing else, unless the columns' few values explain that."""
-    samples, sources = problem.samples, problem.samples.store.sources.values()
-    tables = [source for source in sources if not isinstance(source.layout, ListLayout)]
+    samples, sources = problem.samples, problem.samples.sources.values()
+    tables = [source for source in sources if not isinstance(source.data, list)]
     plain = np.ones(len(samples), dtype=bool)
     for source in sources:
         plain &= source in tables or ~source.present[samples.rows]

@@ -3,10 +3,10 @@
 import attrs
 
 from cuefusion.arrays import Array
-from cuefusion.data.sources import Source
+from cuefusion.contracts.input_kind import Source
+from cuefusion.estimators.outline import Outline
 from cuefusion.evaluation.statistics import Interval
 from cuefusion.evaluation.trials import Outcome
-from cuefusion.graph.summary import Outline
 
 
 @attrs.frozen
@@ -49,14 +49,15 @@ class Tested:
     """Positions in `classes`."""
     fused: Outcome
     cues: dict[str, Outcome]
-    images: list[Source]
+    files: list[Source]
+    """The inputs whose samples may be files, such as images."""
     names: list[str] | None
 
     def name_of(self, row: int) -> str:
         """What the user calls this row of X."""
         if self.names is not None:
             return self.names[row]
-        return next((source.name_of(row) for source in self.images if source.present[row]), f"row {row}")
+        return next((source.name_of(row) for source in self.files if source.present[row]), f"row {row}")
 
 
 @attrs.frozen(eq=False, repr=False)

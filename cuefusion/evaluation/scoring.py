@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from cuefusion.arrays import Array
+from cuefusion.engine.features import extraction_seconds
+from cuefusion.engine.problem import Problem
 from cuefusion.evaluation import statistics
 from cuefusion.evaluation.contenders import Contenders, Key
 from cuefusion.evaluation.results import CueScore, Figures, Score, Tested
 from cuefusion.evaluation.splits import Splits
 from cuefusion.evaluation.trials import Results
-from cuefusion.graph.problem import Problem
 
 
 def score_trials(
@@ -51,13 +52,13 @@ def score_trials(
                 statistics.paired_interval(losses[without] - losses[chosen], tested.groups) if tried else None
             ),
             log_loss_when_dropped=log_losses[without] - log_losses[chosen] if tried else None,
-            extraction_seconds=_extraction_seconds(problem, key.name),
+            extraction_seconds=extraction_seconds(problem.graph.branches[key.name], problem.samples),
             training_seconds=float(np.median(outcomes[key].seconds)),
         )
 
     listed = [key for key in outcomes if key.role != "without"]
     class_sizes = np.bincount(tested.labels)
-    rows, sources = problem.samples.rows, problem.samples.store.sources.values()
+    rows, sources = problem.samples.rows, problem.samples.sources.values()
     return Figures(
         integrator=field.chosen,
         best_cue=best.name,
@@ -84,12 +85,7 @@ def score_trials(
             labels=tested.labels,
             fused=outcomes[chosen],
             cues={key.name: outcomes[key] for key in cues},
-            images=[source for source in sources if source.layout.kind == "images"],
+            files=[source for source in sources if source.kind.suffixes],
             names=None if names is None else [str(name) for name in names],
         ),
     )
-
-
-def _extraction_seconds(problem: Problem, name: str) -> float:
-    leaves = problem.graph.branches[name].leaves()
-    return sum(problem.samples.cost(leaf.input, cue) for _, leaf in leaves for cue in leaf.cues)

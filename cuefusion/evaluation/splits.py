@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from cuefusion.arrays import Array
+from cuefusion.engine.folds import assign_folds
+from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, GraphError
-from cuefusion.graph.folds import assign_folds
-from cuefusion.graph.problem import Problem
 
 
 @attrs.frozen(eq=False)

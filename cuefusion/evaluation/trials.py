@@ -13,19 +13,17 @@ from typing import Any
 import attrs
 import numpy as np
 
-from cuefusion import progress
 from cuefusion.arrays import Array
-from cuefusion.cluster import cluster_map
-from cuefusion.components.component import fingerprint
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.evidence import first_needs
+from cuefusion.engine.features import Features, extract_together
+from cuefusion.engine.problem import Problem
 from cuefusion.errors import CuefusionError, DataError
+from cuefusion.estimators.outline import Outline, outline
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_graph
-from cuefusion.graph.fits import Fits
-from cuefusion.graph.handles import BranchHandle, FusionHandle, Handle
-from cuefusion.graph.model import Model
-from cuefusion.graph.probes import Features
-from cuefusion.graph.problem import Problem
-from cuefusion.graph.summary import Outline, outline
+from cuefusion.runtime import progress
+from cuefusion.runtime.execution import execution
 
 
 @attrs.frozen(eq=False)
@@ -41,6 +39,8 @@ class Outcome:
     confidence: Array
     likelihood: Array
     """The probability given to the true class."""
+    place: Array
+    """Where the true class came in order of margins. 1 is right."""
     answered: Array
     """Which samples had one of its cues."""
     outlines: list[Outline]
@@ -50,7 +50,7 @@ class Outcome:
 
     @classmethod
     def joined(cls, parts: Sequence[Outcome]) -> Outcome:
-        names = ("predicted", "confidence", "likelihood", "answered")
+        names = ("predicted", "confidence", "likelihood", "place", "answered")
         return cls(
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
             outlines=[each for part in parts for each in part.outlines],
@@ -69,24 +69,23 @@ def run_trials(
     problem: Problem,
     graphs: Mapping[Any, Fusion],
     splits: Iterable[tuple[Array, Array]],
-    *,
-    cv: int = 5,
-    class_weight: Any = None,
-    random_state: Any = 0,
+    cv: int,
+    random_state: Any,
     optional: Collection[Hashable] = (),
 ) -> Results:
     """Train each graph on each split's first part and apply it to the second, as `FusionClassifier` would.
 
     The graphs are bound, and read only inputs of `problem.graph`. A split is two arrays of ascending positions.
     """
-    rounds = [Round(problem, train, test, cv, class_weight, random_state) for train, test in splits]
-    # Asking for every round's features together decodes each image once.
-    problem.samples.fetch(need for each in rounds for need in each.first_needs(graphs))
+    problem = problem.scoped()
+    rounds = [Round(problem.scoped(), train, test, cv, random_state) for train, test in splits]
+    # Asking for every round's features together decodes each file once.
+    extract_together([need for each in rounds for need in each.first_needs(graphs)], problem.samples)
     done = []
     with progress.stage("Evaluating splits", len(rounds)) as advance:
         # A finished round takes its kernel matrices with it.
         one_by_one = (rounds.pop(0) for _ in range(len(rounds)))
-        for results in cluster_map(partial(Round.run, graphs=graphs, optional=optional), one_by_one):
+        for results in execution().executor.each(partial(Round.run, graphs=graphs, optional=optional), one_by_one):
             done.append(results)
             advance(1)
     failures = {key: reason for results in done for key, reason in results.failures.items()}
@@ -97,25 +96,22 @@ def run_trials(
 class Round:
     """One split, and everything that has been fitted on its training part."""
 
-    def __init__(
-        self, problem: Problem, train: Array, test: Array, cv: int, class_weight: Any, random_state: Any
-    ) -> None:
+    def __init__(self, problem: Problem, train: Array, test: Array, cv: int, random_state: Any) -> None:
         self.test = problem.take(test)
         self.seen, labels = np.unique(problem.labels[train], return_inverse=True)
         if len(self.seen) < 2:
             raise DataError("A split leaves fewer than two classes to train on. Each class needs several groups.")
         self.train = attrs.evolve(problem.take(train), classes=problem.classes[self.seen], labels=labels)
-        if isinstance(class_weight, dict):
+        if isinstance(problem.target, Classes) and isinstance(class_weight := problem.target.class_weight, dict):
             unseen = np.delete(problem.classes, self.seen).tolist()
             class_weight = {label: weight for label, weight in class_weight.items() if label not in unseen}
+            self.train = attrs.evolve(self.train, target=Classes(class_weight))
         try:
-            self.task = self.train.task(cv, class_weight, random_state)
+            self.task = self.train.task(cv, random_state)
         except DataError as error:
             raise DataError(f"The {len(train)} training samples of a split cannot be used. {error}") from error
         if not self._trainable(problem.graph):
             raise DataError("A split leaves no cue with training samples of two classes.")
-        self._fits = Fits(self.task)
-        self._handles: dict[Hashable, Any] = {}
         self._seconds_before: dict[Hashable, float] = {}
 
     def first_needs(self, graphs: Mapping[Any, Fusion]) -> list[Features]:
@@ -124,7 +120,7 @@ class Round:
             # This is where bulky cues are fitted, which is part of their cost.
             start = time.perf_counter()
             if trainable := self._trainable(graph):
-                needs += self._fits.first_needs(trainable)
+                needs += first_needs(trainable, self.task)
             self._seconds_before[key] = time.perf_counter() - start
         return needs
 
@@ -141,31 +137,28 @@ class Round:
                 advance(1)
         return results
 
-    def model(self, graph: Fusion) -> Model:
-        handle = self._handle("", graph)
-        self.task.samples.fetch(handle.first_needs())
-        return Model.of(handle, self.train.layouts, self.train.classes, self.task)
-
     def _outcome(self, graph: Fusion, seconds: float) -> Outcome:
         start = time.perf_counter()
         model = None
         if trainable := self._trainable(graph):
             if len(list(trainable.leaves())) < len(list(graph.leaves())):
                 check_graph(trainable)
-            model = self.model(trainable)
+            model = self.train.model(trainable, self.task)
         answered = trainable.present(self.test.samples) if trainable else np.zeros(len(self.test.labels), dtype=bool)
         frequencies = np.bincount(self.task.labels, self.task.weights) / self.task.weights.sum()
         probabilities = np.zeros((len(answered), len(self.test.classes)))
         probabilities[:, self.seen] = frequencies
-        predicted = probabilities.argmax(axis=1)
+        margins = np.where(probabilities > 0, probabilities, -np.inf)
         if model and answered.any():
             prediction = model.predict_samples(self.test.samples.take(answered))
-            probabilities[np.ix_(answered, self.seen)] = prediction.probabilities
-            predicted[answered] = self.seen[prediction.margins.argmax(axis=1)]
+            probabilities[np.ix_(answered, self.seen)] = prediction.calibrated
+            margins[np.ix_(answered, self.seen)] = prediction.margins
+        ranked = np.argsort(-margins, axis=1, kind="stable")
+        place = (ranked == self.test.labels[:, None]).argmax(axis=1) + 1
         likelihood = probabilities[np.arange(len(answered)), self.test.labels]
         seconds += time.perf_counter() - start
         outlines = [outline(model)] if model else []
-        return Outcome(predicted, probabilities.max(axis=1), likelihood, answered, outlines, [seconds])
+        return Outcome(ranked[:, 0].copy(), probabilities.max(axis=1), likelihood, place, answered, outlines, [seconds])
 
     def _trainable(self, node: Any) -> Any:
         """A branch or fusion without the cues that fewer than two classes have in this split; None if that is all."""
@@ -173,15 +166,3 @@ class Round:
             return node if len(np.unique(self.task.labels[node.present(self.task.samples)])) > 1 else None
         branches = {name: kept for name, child in node.branches.items() if (kept := self._trainable(child))}
         return attrs.evolve(node, branches=branches) if branches else None
-
-    def _handle(self, name: str, node: Branch | Fusion) -> Any:
-        """The one handle for all nodes with these settings, whichever graph they are in."""
-        if (key := fingerprint(node)) not in self._handles:
-            handle: Handle
-            if isinstance(node, Branch):
-                handle = BranchHandle(name, node, self._fits)
-            else:
-                handle = FusionHandle(name, node, self._fits)
-                handle.branches = {name: self._handle(name, child) for name, child in node.branches.items()}
-            self._handles[key] = handle
-        return self._handles[key]

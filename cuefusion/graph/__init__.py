@@ -1,1 +1,1 @@
-"""The graph: its description, its training, and the estimators around it."""
+"""Branches, fusions and recipes, and the checks that they fit together. Nothing here is fitted."""

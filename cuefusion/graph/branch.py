@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.components.component import resolve
-from cuefusion.components.cue import Cue
-from cuefusion.components.integrator import Integrator
-from cuefusion.components.kernel import Kernel
-from cuefusion.components.learner import BaseLearner
-from cuefusion.data.layouts import Input
+from cuefusion.contracts.abilities import ChoosesCues, able
+from cuefusion.contracts.component import resolve
+from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.input_kind import Input
+from cuefusion.contracts.integrator import Integrator
+from cuefusion.contracts.kernel import Kernel
+from cuefusion.contracts.learner import BaseLearner
+from cuefusion.contracts.samples import Samples
 from cuefusion.errors import GraphError, listing
-
-if TYPE_CHECKING:
-    from cuefusion.graph.samples import Samples
 
 DEFAULT_CUE: Any = "cuefusion:vector"
 DEFAULT_LEARNER: Any = "cuefusion:svm"
@@ -71,6 +70,8 @@ class Branch:
     )
     columns: tuple[str | int, ...] | None = attrs.field(default=None, kw_only=True, converter=_as_columns)
 
+    saved_as = "branch"
+
     @property
     def effective_kernel(self) -> Kernel:
         return self.kernel or resolve("kernel", self.cue.default_kernel)
@@ -78,7 +79,16 @@ class Branch:
     @property
     def cues(self) -> list[Cue]:
         """Every cue that training may need."""
-        return [used for cue in self.cue.candidates() for used in self.learner.cues(cue)]
+        return [used for cue in self.cue.candidates() for used in self.learner_cues(cue)]
+
+    def learner_cues(self, cue: Cue) -> tuple[Cue, ...]:
+        """What the learner wants extracted in the name of this cue."""
+        return self.learner.cues(cue) if able(self.learner, ChoosesCues) else (cue,)
+
+    def candidates(self) -> list[Branch]:
+        """This branch with each combination of its cue's and its kernel's candidates."""
+        kernels = [self.kernel] if self.learner.reads == "features" else self.effective_kernel.candidates()
+        return [attrs.evolve(self, cue=cue, kernel=kernel) for cue in self.cue.candidates() for kernel in kernels]
 
     @property
     def input(self) -> Input:
@@ -132,6 +142,8 @@ class Fusion:
 
     branches: dict[str, Branch | Fusion] = attrs.field(converter=as_nodes)
     integrator: Integrator = attrs.field(default=DEFAULT_INTEGRATOR, converter=_as_integrator)
+
+    saved_as = "fusion"
 
     def bound(self, views: Collection[str], path: tuple[str, ...] = ()) -> Fusion:
         return attrs.evolve(

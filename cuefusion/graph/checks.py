@@ -1,20 +1,23 @@
 """Refuses a graph that cannot work before any work is done, naming the branch, the mismatch and what would fit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, get_args
 
 import numpy as np
 
-from cuefusion.components.component import component_class, name_of
-from cuefusion.components.cue import Gives, Takes
-from cuefusion.components.kernel import DistanceKernel
-from cuefusion.components.learner import Reads
-from cuefusion.data.layouts import Input, Layout
+from cuefusion.contracts.abilities import ChecksBranches, Shorthand, able, handles_missing
+from cuefusion.contracts.component import component_class, name_of
+from cuefusion.contracts.cue import Gives
+from cuefusion.contracts.integrator import Integrator
+from cuefusion.contracts.kernel import DistanceKernel
+from cuefusion.contracts.learner import Reads
+from cuefusion.contracts.reading import Sources, installed_kinds
+from cuefusion.contracts.registry import registry
+from cuefusion.contracts.samples import Samples
+from cuefusion.contracts.walk import find_all
 from cuefusion.errors import CuefusionError, DataError, GraphError, PluginError, listing, suggestion
 from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.graph.samples import Samples
-from cuefusion.registry import registry
 
 _NOUNS = {
     "vector": "vectors",
@@ -22,14 +25,24 @@ _NOUNS = {
     "points": "point sets",
     "map": "maps",
     "precomputed": "precomputed matrices",
-    "image": "images",
-    "images": "images",
-    "objects": "arbitrary objects",
-    "table": "rows of numbers",
-    "kernel": "a precomputed kernel",
-    "distance": "precomputed distances",
 }
-_SUITABLE_INPUTS = {"image": ("images",), "vector": ("table",), "kernel": ("kernel",), "distance": ("distance",)}
+
+
+def checked(fusion: Fusion) -> Fusion:
+    """The graph, with each shorthand written out, if its components fit each other."""
+    check_graph(fusion)
+    if any(able(each, Shorthand) for each in find_all(Integrator, fusion)):
+        check_graph(fusion := _expanded(fusion))
+    return fusion
+
+
+def _expanded(fusion: Fusion) -> Fusion:
+    branches = {name: _expanded(node) if isinstance(node, Fusion) else node for name, node in fusion.branches.items()}
+    return (
+        fusion.integrator.expand(branches)
+        if able(fusion.integrator, Shorthand)
+        else Fusion(branches, fusion.integrator)
+    )
 
 
 def check_graph(fusion: Fusion, path: tuple[str, ...] = ()) -> None:
@@ -49,14 +62,22 @@ def check_graph(fusion: Fusion, path: tuple[str, ...] = ()) -> None:
                 )
             if need != "features":
                 _check_kernel(node, title, need, reader)
-    if objection := fusion.integrator.objection(fusion.branches):
-        raise GraphError(f"The integrator {name_of(fusion.integrator)} cannot fuse these branches: {objection}")
+    integrator = fusion.integrator
+    if reason := able(integrator, ChecksBranches) and integrator.refusal_to_fuse(fusion.branches):
+        raise GraphError(f"The integrator {name_of(fusion.integrator)} cannot fuse these branches: {reason}")
+
+
+def declarable(name: str) -> tuple[str, ...]:
+    """The values that a component may declare for `takes`, `gives`, `accepts` or `reads`."""
+    if name == "takes":
+        return "any", *(kind.holds for kind in installed_kinds())
+    return get_args(Reads if name == "reads" else Gives)
 
 
 def _check_branch(branch: Branch, title: str) -> None:
     gives, learner = branch.cue.gives, branch.learner
-    for owner, name, allowed in ((branch.cue, "takes", Takes), (branch.cue, "gives", Gives), (learner, "reads", Reads)):
-        if (value := getattr(owner, name)) not in (choices := get_args(allowed)):
+    for owner, name in ((branch.cue, "takes"), (branch.cue, "gives"), (learner, "reads")):
+        if (value := getattr(owner, name)) not in (choices := declarable(name)):
             raise PluginError(f"The {owner.kind} {owner} declares {name} = {value!r}. {suggestion(value, choices)}")
     if learner.reads != "features":
         _check_kernel(branch, title, learner.reads, f"the learner {name_of(learner)}")
@@ -86,28 +107,29 @@ def _check_kernel(branch: Branch, title: str, need: str, reader: str) -> None:
         )
 
 
-def check_inputs(fusion: Fusion, layouts: Mapping[Input, Layout]) -> None:
+def check_inputs(fusion: Fusion, sources: Sources) -> None:
     """Check that each cue takes what its view holds."""
     for path, branch in fusion.leaves():
-        holds = layouts[branch.input].kind
-        for cue in (branch.cue, *branch.learner.cues(branch.cue)):
-            if holds not in _SUITABLE_INPUTS.get(cue.takes, (holds,)):
-                fits = fitting("cue", lambda cls, holds=holds: holds in _SUITABLE_INPUTS.get(cls().takes, ()))  # type: ignore[misc]
+        kind = sources[branch.input].kind
+        for cue in (branch.cue, *branch.learner_cues(branch.cue)):
+            if cue.takes not in ("any", kind.holds):
+                wanted = next(each.noun for each in installed_kinds() if each.holds == cue.takes)
+                fits = fitting("cue", lambda cls, holds=kind.holds: cls().takes == holds != "any")  # type: ignore[misc]
                 raise GraphError(
-                    f"The branch {'.'.join(path)!r} has the cue {name_of(cue)}, which takes {_NOUNS[cue.takes]}, "
-                    f"but its input holds {_NOUNS[holds]}. {fits}"
+                    f"The branch {'.'.join(path)!r} has the cue {name_of(cue)}, which takes {wanted}, "
+                    f"but its input holds {kind.noun}. {fits}"
                 )
 
 
 def check_missing(fusion: Fusion, samples: Samples) -> None:
     """Refuse samples that lack some cue, on behalf of an integrator that cannot do without."""
-    if not fusion.integrator.handles_missing:
+    if not handles_missing(fusion.integrator):
         reached = fusion.present(samples)
         for name, node in fusion.branches.items():
             if len(lacking := samples.rows[np.flatnonzero(reached & ~node.present(samples))]):
                 raise DataError(
                     f"The integrator {name_of(fusion.integrator)} needs every cue, but {name!r} is missing in rows "
-                    f"{listing(lacking)}. {fitting('integrator', lambda cls: cls.handles_missing)}"
+                    f"{listing(lacking)}. {fitting('integrator', handles_missing)}"
                 )
     for node in fusion.branches.values():
         if isinstance(node, Fusion):

@@ -1,35 +1,33 @@
 """The graph for data that came without one."""
 
+from functools import partial
+
 import attrs
 
-from cuefusion.components.component import build
-from cuefusion.data.layouts import layout_of
-from cuefusion.data.sources import ONLY_VIEW, view_title
-from cuefusion.data.views import Views
-from cuefusion.errors import DataError, GraphError
+from cuefusion.contracts.reading import recognise
+from cuefusion.errors import GraphError
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.recipes import read_recipe
+from cuefusion.samples.view import ONLY_VIEW, View
+from cuefusion.samples.views import Views
 
 
 def default_graph(views: Views) -> Fusion:
-    """A branch for each view, named after it. Images alone get the `images` recipe as it stands."""
-    nodes = {name: _node_for(name, view) for name, view in views.views.items()}
+    """For each view, under its name, the branches that its kind of input names. Bare data gets them as they stand."""
+    nodes = {name: _node_for(views.view(name)) for name in views.views}
     if list(nodes) != [ONLY_VIEW]:
         return Fusion(nodes)
     node = nodes[ONLY_VIEW]
     return node if isinstance(node, Fusion) else Fusion({"table": node})
 
 
-def _node_for(name: str, view: object) -> Branch | Fusion:
-    if view is None:
-        raise DataError(f"No training sample has the view {name!r}.")
-    kind = layout_of(view, None, view_title(name)).kind
-    if kind == "objects":
+def _node_for(view: View) -> Branch | Fusion:
+    kind = recognise(view)
+    if (default := kind.default_branches) is None:
         raise GraphError(
-            f"{view_title(name)} holds neither numbers nor images. Give it a branch whose cue can read it."
+            f"{view.title} holds {kind.noun}, which have no default. Give it a branch whose cue can read it."
         )
-    if kind == "images":
-        return read_recipe("cuefusion:images").graph.with_leaves(lambda branch: attrs.evolve(branch, view=name))
-    if kind == "table":
-        return Branch(view=name)
-    return Branch(build("cue", "cuefusion:precomputed", {"holds": kind}), view=name)
+    on_view = partial(attrs.evolve, view=view.name)
+    if isinstance(default, Branch):
+        return on_view(default)
+    return (read_recipe(default).graph if isinstance(default, str) else Fusion(default)).with_leaves(on_view)

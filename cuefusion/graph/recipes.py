@@ -13,10 +13,10 @@ import attrs
 import numpy as np
 import tomli_w
 
-from cuefusion.components.component import Component, changed_settings, settings
+from cuefusion.contracts.component import Component, changed_settings, settings
+from cuefusion.contracts.registry import registry
 from cuefusion.errors import GraphError, PluginError, suggestion
 from cuefusion.graph.branch import Branch, Fusion
-from cuefusion.registry import registry
 
 _OPTION_VALUES = {
     "cv": "the number of inner folds, at least 2",

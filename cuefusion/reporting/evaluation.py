@@ -6,13 +6,13 @@ from typing import Any
 
 import attrs
 
+from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.comparison import compare
 from cuefusion.evaluation.results import Figures
 from cuefusion.evaluation.statistics import Interval
-from cuefusion.graph.classifier import FusionClassifier
-from cuefusion.output import replacing
 from cuefusion.reporting import wording
 from cuefusion.reporting.report import report_html
+from cuefusion.runtime.output import replacing
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cuefusion.data.layouts import ListLayout
 from cuefusion.estimators.diagram import diagram
 from cuefusion.evaluation.results import Figures, Tested
 from cuefusion.evaluation.statistics import calibration_bins
@@ -44,9 +43,9 @@ class _Thumbnail(NamedTuple):
 
 
 def _thumbnail(tested: Tested, row: int) -> _Thumbnail | None:
-    for source in tested.images:
-        if source.present[row] and isinstance(source.layout, ListLayout):
-            pixels = source.layout.image(source.data[row], _THUMBNAIL_SIDE).within(_THUMBNAIL_SIDE).rgb8
+    for source in tested.files:
+        if source.present[row] and source.kind.holds == "image":
+            pixels = source.kind.decode(source.data[row], _THUMBNAIL_SIDE).within(_THUMBNAIL_SIDE).rgb8
             encoded = b64encode(cv2.imencode(".png", pixels[..., ::-1])[1].tobytes()).decode()
             return _Thumbnail(encoded, max(pixels.shape) < _THUMBNAIL_SIDE // 2)
     return None

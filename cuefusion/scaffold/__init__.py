@@ -1,14 +1,12 @@
 """Writes the package of a new plugin, which works and passes its tests before it is edited."""
 
 import re
-from importlib import metadata
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from cuefusion.errors import GraphError, PluginError
 
-_SUMMARIES = {
+SUMMARIES = {
     "cue": "A histogram of brightness.",
     "kernel": "exp(-gamma sum |x - y|).",
     "learner": "The nearest class mean.",
@@ -18,6 +16,8 @@ _SUMMARIES = {
 
 def write_plugin(name: str, kind: str, parent: Path) -> Path:
     """Write the distribution `name` into a folder of that name, and return the file that holds its component."""
+    from importlib import metadata, resources  # Slow to import, and `cuefusion --help` imports this file.
+
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise GraphError(f"A plugin's name is letters and digits in words joined by hyphens, and cannot be {name!r}.")
     distribution = name.lower().replace("_", "-")
@@ -32,7 +32,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> Path:
         "package": package,
         "kind": kind,
         "cls": component.title().replace("-", "").removesuffix(kind.title()) + kind.title(),
-        "summary": _SUMMARIES[kind],
+        "summary": SUMMARIES[kind],
     }
     source = root / "src" / package / f"{kind}.py"
     paths = {
@@ -46,7 +46,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> Path:
         if root.exists() and any(root.iterdir()):
             raise PluginError(f"{root} already has files in it. Choose another name, or another folder to work in.")
         for template, path in paths.items():
-            text = files(__name__).joinpath("templates", f"{template}.txt").read_text("utf-8")
+            text = resources.files(__name__).joinpath("templates", f"{template}.txt").read_text("utf-8")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(Template(text).substitute(values), "utf-8")
     except OSError as error:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuefusion.components.component import Component, Example, component_class
-from cuefusion.registry import Registered, registry
+from cuefusion.contracts.component import Component, Example, component_class
+from cuefusion.contracts.registry import COMPONENTS, Registered, registry
 from cuefusion.testing import common, contracts, packaging
 from cuefusion.testing.outcomes import Outcome, attempt
 from cuefusion.testing.subjects import Subject, subjects_of
@@ -34,8 +34,9 @@ def run_checks(plugin: str | type[Component] | Component | Example) -> Iterator[
 
 def _check_entry(entry: Registered) -> Iterator[Outcome]:
     title = f"{entry.kind} {entry.name}"
-    yield (loaded := attempt(title, packaging.recipe if entry.kind == "recipe" else packaging.registration, entry))
-    if entry.kind != "recipe" and loaded.status == "passed":
+    check = {"recipe": packaging.recipe, "command": packaging.command}.get(entry.kind, packaging.registration)
+    yield (loaded := attempt(title, check, entry))
+    if entry.kind in COMPONENTS and loaded.status == "passed":
         yield from _check_class(title, component_class(entry.kind, entry.qualified_name))
 
 

@@ -7,29 +7,28 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
 from cuefusion.arrays import length, take
-from cuefusion.components.component import Component, Example, fingerprint
-from cuefusion.components.cue import Gives, Takes
-from cuefusion.components.faults import check_class
-from cuefusion.components.learner import Reads
+from cuefusion.contracts.component import Component, Example
+from cuefusion.contracts.faults import check_class
+from cuefusion.contracts.fingerprints import fingerprint
 from cuefusion.errors import suggestion
 from cuefusion.graph.branch import Branch, Fusion
+from cuefusion.graph.checks import declarable
 from cuefusion.graph.recipes import Recipe, read_recipe, write_recipe
+from cuefusion.runtime.threads import using_threads
 from cuefusion.testing.comparing import close, identical
-from cuefusion.testing.outcomes import Fault, Inapplicable, described, require
+from cuefusion.testing.outcomes import Fault, Inapplicable, described, only_if, require
 from cuefusion.testing.subjects import Subject
-from cuefusion.threads import using_threads
 
 _THREADS = 4
 _DECLARED = {
-    "cue": {"takes": get_args(Takes), "gives": get_args(Gives)},
-    "kernel": {"accepts": get_args(Gives)},
-    "learner": {"accepts": get_args(Gives), "reads": get_args(Reads)},
-    "integrator": {"reads": ("margins", *get_args(Reads))},
+    "cue": ("takes", "gives"),
+    "kernel": ("accepts",),
+    "learner": ("accepts", "reads"),
+    "integrator": ("reads",),
 }
 
 
@@ -47,8 +46,8 @@ def construction(cls: type[Component]) -> None:
 def declarations(example: Example) -> None:
     component = example.component
     check_class(type(component))
-    for name, allowed in _DECLARED[component.kind].items():
-        values = getattr(component, name)
+    for name in _DECLARED.get(component.kind, ()):
+        values, allowed = getattr(component, name), declarable(name) + ("margins",) * (component.kind == "integrator")
         if name == "accepts":
             require(values and isinstance(values, tuple), f'`accepts` is {values!r}. Make it a tuple, as ("vector",).')
         for value in values if name == "accepts" else [values]:
@@ -133,6 +132,7 @@ def save_and_load(subject: Subject) -> None:
 def recipe_round_trip(subject: Subject) -> None:
     _only_if_savable(subject.component)
     component = subject.component
+    only_if(component.kind != "input")
     graph = subject.graph if component.kind == "integrator" else Fusion({"a": Branch(**{component.kind: component})})
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "recipe.toml")).write_text(write_recipe(Recipe(graph)), "utf-8")

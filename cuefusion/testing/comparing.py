@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Array
-from cuefusion.data.image import Image
+from cuefusion.contracts.walk import parts_of
+from cuefusion.samples.image import Image
 
 
 def identical(first: Any, second: Any) -> bool:
@@ -24,8 +25,8 @@ def numbers_in(value: Any) -> list[Array]:
         return [value.pixels, value.rgb8, value.rgb, value.grey, *numbers_in(value.mask)]
     if sparse.issparse(value):
         return [value.data]
-    if isinstance(value, list | tuple):
-        return [array for item in value for array in numbers_in(item)]
+    if parts := parts_of(value):
+        return [array for item in parts for array in numbers_in(item)]
     return [np.asarray(value)] if isinstance(value, np.ndarray | np.number | float | int) else []
 
 

@@ -1,5 +1,6 @@
-"""The checks that belong to one kind of component. Each function's name is the name of its check."""
+"""The checks that belong to a single kind of component. Each function's name is the name of its check."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import attrgetter
@@ -10,16 +11,34 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Array, Batch, length, take
-from cuefusion.components.learner import BaseLearner
-from cuefusion.data.sources import as_views
+from cuefusion.contracts.abilities import Additive, able, handles_low_rank, handles_missing, handles_one_class
+from cuefusion.contracts.reading import recognise
 from cuefusion.errors import DataError
-from cuefusion.graph.detector import FusionDetector
+from cuefusion.estimators.detector import FusionDetector
+from cuefusion.samples.views import as_views
 from cuefusion.testing.comparing import close, identical, numbers_in
 from cuefusion.testing.data import unusual_images
 from cuefusion.testing.outcomes import Fault, Inapplicable, described, only_if, require
-from cuefusion.testing.subjects import FOLDS, CueSubject, IntegratorSubject, KernelSubject, Subject
+from cuefusion.testing.subjects import FOLDS, CueSubject, InputSubject, IntegratorSubject, KernelSubject, Subject
 
 _AXES = {"points": ("points", "values"), "map": ("height", "width", "values")}
+
+
+def recognition(subject: InputSubject) -> None:
+    kind = subject.component
+    require(
+        all(isinstance(getattr(kind, name, None), str) for name in ("holds", "noun")),
+        "Declare `holds` and `noun` as text.",
+    )
+    require(
+        isinstance(kind.suffixes, tuple) and all(re.fullmatch(r"\.[^.A-Z]+", suffix) for suffix in kind.suffixes),
+        f'`suffixes` is {kind.suffixes!r}. Make it a tuple in lower case, as (".png",).',
+    )
+    require(
+        type(found := recognise(subject.view)) is type(kind),
+        f"Its own example is taken for {found.noun}. Install it, and make `recognises` give 1 for such a view.",
+    )
+    require(length(subject.outputs) == len(subject.labels), "`read` must give an item for each sample.")
 
 
 def declared_features(subject: CueSubject) -> None:
@@ -144,7 +163,7 @@ def held_out_margins(subject: Subject) -> None:
 
 
 def one_class(subject: Subject) -> None:
-    only_if(subject.component.handles_one_class)
+    only_if(handles_one_class(subject.component))
     good, views = subject.labels == subject.labels[0], as_views(subject.data)
     detector = FusionDetector(subject.graph.branches, subject.graph.integrator, cv=FOLDS, false_alarm_rate=0.5)
     scores = detector.fit(views[good]).score_samples(views)
@@ -156,10 +175,7 @@ def one_class(subject: Subject) -> None:
 
 
 def low_rank(subject: Subject) -> None:
-    if isinstance(subject, IntegratorSubject):
-        only_if(subject.component.handles_landmarks)
-    else:
-        only_if(type(subject.component).fit_low_rank is not BaseLearner.fit_low_rank)
+    only_if(handles_low_rank(subject.component))
     # No Gram matrix fits in a byte.
     margins = subject.train(subject.data, memory=1e-9).model_.predict(subject.data, attrgetter("margins"))
     _check_sign(margins, subject.task.labels, "On the low-rank path, its margins")
@@ -191,6 +207,7 @@ def shares(subject: IntegratorSubject) -> None:
 
 
 def contributions(subject: IntegratorSubject) -> None:
+    only_if(able(subject.fitted.integrator_, Additive))
     terms = subject.fitted.integrator_.contributions(subject.samples(subject.inputs()))
     only_if(terms is not None)
     require(
@@ -201,7 +218,7 @@ def contributions(subject: IntegratorSubject) -> None:
 
 def missing_cues(subject: IntegratorSubject) -> None:
     views = as_views(subject.data).views
-    only_if(subject.component.handles_missing and len(views) > 1)
+    only_if(handles_missing(subject.component) and len(views) > 1)
     patchy = {
         name: [None if row % 5 == gap else sample for row, sample in enumerate(view)]
         for gap, (name, view) in enumerate(views.items())
@@ -215,6 +232,7 @@ def missing_cues(subject: IntegratorSubject) -> None:
 
 
 CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
+    "input": (recognition,),
     "cue": (declared_features, other_images),
     "kernel": (declared_matrix, symmetry, tiling, shared_comparisons, definiteness, sparse_features),
     "learner": (declared_margins, margin_sign, held_out_margins, one_class, low_rank, sparse_features),

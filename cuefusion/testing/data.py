@@ -1,9 +1,9 @@
-"""Small made-up data sets whose classes any sound component can tell apart."""
+"""Small made-up data sets whose classes any correct component can tell apart."""
 
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.data.image import Image
+from cuefusion.samples.image import Image
 
 _PER_CLASS = 9
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cuefusion.errors import CuefusionError
-from cuefusion.threads import using_threads
+from cuefusion.runtime.threads import using_threads
 
 _CORE = Path(__file__).parent.parent
 

@@ -5,15 +5,17 @@ import subprocess
 import sys
 from functools import cache
 
-from cuefusion.components.component import component_class
+import click
+
+from cuefusion.contracts.component import component_class
+from cuefusion.contracts.registry import BLOCK_VARIABLE, Registered, Registry, registry
 from cuefusion.errors import listing
 from cuefusion.graph.checks import check_graph
 from cuefusion.graph.recipes import read_recipe
-from cuefusion.registry import BLOCK_VARIABLE, Registered, Registry, registry
 from cuefusion.testing.outcomes import require
 
 _SLOW_IMPORTS = {"cv2", "jax", "numba", "numpy", "pandas", "scipy", "sklearn", "tensorflow", "torch"}
-_DISCOVERY = "import sys; from cuefusion.registry import registry; registry(); print(*sys.modules)"
+_DISCOVERY = "import sys; from cuefusion.contracts.registry import registry; registry(); print(*sys.modules)"
 
 
 def light_import(distribution: str) -> None:
@@ -44,3 +46,7 @@ def registration(entry: Registered) -> None:
 
 def recipe(entry: Registered) -> None:
     check_graph(read_recipe(entry.qualified_name).graph)
+
+
+def command(entry: Registered) -> None:
+    require(isinstance(entry.load(), click.Command), f"{entry.target} must be made with @click.command.")

@@ -11,24 +11,28 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array, Batch, length, take
-from cuefusion.components.component import Example, build
-from cuefusion.components.cue import Cue
-from cuefusion.components.faults import fitted_copy
-from cuefusion.components.kernel import DistanceKernel
-from cuefusion.components.learner import checked_margins
-from cuefusion.data.sources import as_views
+from cuefusion.contracts.component import Example, build
+from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.evidence import Handle
+from cuefusion.contracts.faults import fitted_copy
+from cuefusion.contracts.kernel import DistanceKernel
+from cuefusion.contracts.learner import checked_margins
+from cuefusion.contracts.samples import Samples
+from cuefusion.contracts.task import Task
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.evidence import fitted_cue
+from cuefusion.engine.handles import FusionHandle
+from cuefusion.engine.jobs import encode, shrunk
+from cuefusion.engine.problem import Problem
+from cuefusion.estimators.classifier import FusionClassifier
+from cuefusion.estimators.loading import load
 from cuefusion.graph.branch import Branch, Fusion, as_nodes
-from cuefusion.graph.classifier import FusionClassifier
-from cuefusion.graph.fits import Fits
-from cuefusion.graph.handles import FusionHandle, Handle
-from cuefusion.graph.jobs import encode
-from cuefusion.graph.loading import load
-from cuefusion.graph.problem import Problem, connect
-from cuefusion.graph.samples import Samples
-from cuefusion.graph.store import Store
-from cuefusion.graph.task import Task
-from cuefusion.state import StateReader, StateWriter
+from cuefusion.graph.defaults import default_graph
+from cuefusion.persistence.state import StateReader, StateWriter
+from cuefusion.samples.view import View
+from cuefusion.samples.views import as_views
 from cuefusion.testing import data as made_up
+from cuefusion.testing.outcomes import Inapplicable
 from cuefusion.testing.surroundings import Indifferent, cue_that_gives, data_for, plain_integrator
 
 FOLDS = 3
@@ -76,14 +80,18 @@ class Subject:
         if self.example.data is not None:
             return self.example.data
         cues = {path[-1]: branch.cue for path, branch in self.graph.leaves()}
-        return {name: data_for(cue, self.labels, seed) for seed, (name, cue) in enumerate(cues.items())}
+        return {name: data_for(cue.takes, self.labels, seed) for seed, (name, cue) in enumerate(cues.items())}
+
+    @cached_property
+    def problem(self) -> Problem:
+        return Problem.pose(self.graph, Classes(), self.data, self.labels)
 
     @cached_property
     def task(self) -> Task:
-        return Problem.pose(self.graph, self.data, self.labels).task(FOLDS, None, 0)
+        return self.problem.task(FOLDS, 0)
 
     def handle(self, task: Task) -> FusionHandle:
-        return FusionHandle("", connect(self.graph, as_views(self.data))[0], Fits(task))
+        return FusionHandle("", self.problem.graph, task)
 
     def train(self, data: Any, **options: Any) -> FusionClassifier:
         return FusionClassifier(self.graph.branches, self.graph.integrator, cv=FOLDS, **options).fit(data, self.labels)
@@ -103,6 +111,37 @@ class Subject:
         if self.given == "vector" and getattr(self.component, "needs_non_negative", False):
             return build("cue", "cuefusion:vector", {"scaling": "none"})
         return cue_that_gives(self.given or "vector")
+
+
+class InputSubject(Subject):
+    """Its inputs are the positions of the samples."""
+
+    @cached_property
+    def data(self) -> Any:
+        return data_for(self.component.holds, self.labels, 0) if self.example.data is None else self.example.data
+
+    @cached_property
+    def view(self) -> View:
+        views = as_views(self.data)
+        return views.view(next(iter(views.views)))
+
+    @cached_property
+    def graph(self) -> Fusion:
+        if self.component.default_branches is None:
+            raise Inapplicable("It names no default branches.")
+        return default_graph(as_views(self.data))
+
+    def fit(self, inputs: Batch) -> Any:
+        return fitted_copy(self.component, attrs.evolve(self.component, columns_=self.view.column_names).fit(self.view))
+
+    def apply(self, fitted: Any, inputs: Batch) -> Batch:
+        source = fitted.read(self.view)
+        samples = take(source.data, inputs)
+        return [source.kind.decode(sample, None) for sample in samples] if isinstance(samples, list) else samples
+
+    @cached_property
+    def _inputs(self) -> Array:
+        return np.arange(len(self.labels))
 
 
 class CueSubject(Subject):
@@ -127,11 +166,11 @@ class CueSubject(Subject):
 
     @cached_property
     def _inputs(self) -> Batch:
-        source: Any = next(iter(self.task.samples.store.sources.values()))
+        source = next(iter(self.task.samples.sources.values()))
         samples = take(source.data, self.task.samples.rows)
-        if self.cue.takes != "image":
+        if self.cue.takes == "any" or not isinstance(samples, list):
             return samples
-        return [source.layout.image(sample, self.cue.max_side).within(self.cue.max_side) for sample in samples]
+        return [shrunk(source.kind.decode(sample, self.cue.max_side), self.cue) for sample in samples]
 
     def _cue(self) -> Cue:
         return self.component
@@ -153,7 +192,7 @@ class KernelSubject(Subject):
     def _inputs(self) -> Batch:
         # The handle would first try each of the kernel's candidates.
         branch = next(self._branch.node.leaves())[1]
-        return Fits(self.task).features(branch.input, branch.cue.candidates()[0], self.task)(self.task.samples)
+        return fitted_cue(branch.input, branch.cue.candidates()[0], self.task)(self.task.samples)
 
     def _single_precision(self, kernel: Any, rows: Batch, columns: Batch) -> Array:
         return np.array(self.compare(kernel, rows, columns), dtype=np.float32)
@@ -183,7 +222,7 @@ class IntegratorSubject(Subject):
 
     def samples(self, rows: Array) -> Samples:
         """These samples, with nothing computed about them yet."""
-        return Samples(Store(self.task.samples.store.sources), rows)
+        return Samples(self.task.samples.sources, rows)
 
     def fit(self, inputs: Batch) -> FusionClassifier:
         return self.train(self.data)
@@ -204,7 +243,13 @@ class IntegratorSubject(Subject):
 def subjects_of(example: Example) -> list[Subject]:
     """A subject for each kind of features that the component accepts."""
     component: Any = example.component
-    cls = {"cue": CueSubject, "kernel": KernelSubject, "learner": LearnerSubject, "integrator": IntegratorSubject}
+    cls = {
+        "input": InputSubject,
+        "cue": CueSubject,
+        "kernel": KernelSubject,
+        "learner": LearnerSubject,
+        "integrator": IntegratorSubject,
+    }
     reads_features = component.kind == "kernel" or (component.kind == "learner" and component.reads == "features")
     accepted = component.accepts if reads_features and example.branches is None else [None]
     # The example's own data need not suit the cues behind the other kinds.

@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array, Batch
-from cuefusion.components.component import build, resolve
-from cuefusion.components.cue import Cue
-from cuefusion.components.integrator import Integrator
-from cuefusion.components.learner import BaseLearner
-from cuefusion.data.precomputed import Precomputed
+from cuefusion.contracts.component import build, resolve
+from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.integrator import Integrator
+from cuefusion.contracts.learner import BaseLearner
+from cuefusion.contracts.registry import registry
+from cuefusion.contracts.task import Task
 from cuefusion.errors import CuefusionError
-from cuefusion.graph.task import Task
-from cuefusion.registry import registry
+from cuefusion.samples.precomputed import Precomputed
 from cuefusion.testing import data as made_up
 from cuefusion.testing.outcomes import Fault
 
@@ -48,8 +48,8 @@ def cue_that_gives(gives: str) -> Cue:
     raise Fault(f"No installed cue gives {gives!r}. Supply a branch with one in `examples`.")
 
 
-def data_for(cue: Cue, labels: Array, seed: int) -> Any:
-    match cue.takes:
+def data_for(takes: str, labels: Array, seed: int) -> Any:
+    match takes:
         case "image":
             return made_up.images(labels)
         case "vector":
@@ -58,4 +58,4 @@ def data_for(cue: Cue, labels: Array, seed: int) -> Any:
             return Precomputed(np.exp(-made_up.distances(labels)))
         case "distance":
             return Precomputed(made_up.distances(labels), kind="distance")
-    raise Fault("The checks cannot make up data for a cue that takes anything. Supply data and labels in `examples`.")
+    raise Fault(f"The checks cannot make up samples of the kind {takes!r}. Supply data and labels in `examples`.")

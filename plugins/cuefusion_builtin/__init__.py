@@ -1,7 +1,12 @@
 """The built-in plugins. They register through the same hooks, and import the same API, as a third party's."""
 
 from cuefusion import Entry, hookimpl
-from cuefusion_builtin import cues, integrators, kernels, learners, recipes, spatial
+from cuefusion_builtin import cues, inputs, integrators, kernels, learners, recipes, spatial
+
+
+@hookimpl
+def cuefusion_inputs() -> list[Entry]:
+    return inputs.ENTRIES
 
 
 @hookimpl
@@ -27,3 +32,8 @@ def cuefusion_integrators() -> list[Entry]:
 @hookimpl
 def cuefusion_recipes() -> list[Entry]:
     return recipes.ENTRIES + spatial.RECIPES
+
+
+@hookimpl
+def cuefusion_commands() -> list[Entry]:
+    return [Entry("reproduce", "Run the two papers' experiments.", f"{__name__}.reproduction.command:command")]

@@ -5,8 +5,8 @@ from unittest import mock
 import numpy as np
 
 from cuefusion import FusionClassifier
-from cuefusion.graph.jobs import Job
-from cuefusion.reproduction import protocols
+from cuefusion.engine.jobs import Job
+from cuefusion_builtin.reproduction import protocols
 from tests.benchmarks.measuring import duration, print_header, print_row, timed
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from cuefusion import FusionClassifier
-from cuefusion.reproduction import protocols
+from cuefusion_builtin.reproduction import protocols
 from tests.benchmarks import sklearn_das
 from tests.benchmarks.measuring import best_seconds, duration, print_header, print_row
 

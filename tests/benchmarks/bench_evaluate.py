@@ -8,8 +8,9 @@ from sklearn.model_selection import StratifiedKFold
 
 from cuefusion import FusionClassifier, evaluate
 from cuefusion.data.datasets import read_dataset
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.problem import Problem
 from cuefusion.evaluation.contenders import contenders
-from cuefusion.graph.problem import Problem
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
@@ -36,7 +37,7 @@ def sharing(dataset):
     start = time.perf_counter()
     evaluate(views, labels, cv=FOLDS, integrators=[])
     together = time.perf_counter() - start
-    problem = Problem.pose(FusionClassifier().as_fusion(views), views, labels)
+    problem = Problem.pose(FusionClassifier().as_fusion(views), Classes(), views, labels)
     graphs = contenders(problem.graph, problem.samples, integrators=[]).graphs.values()
     start = time.perf_counter()
     for train, test in FOLDS.split(labels, labels):

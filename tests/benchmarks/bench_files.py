@@ -9,9 +9,9 @@ import pandas as pd
 
 from cuefusion import FusionClassifier
 from cuefusion.data.datasets import read_dataset
-from cuefusion.data.decoding import read_image
-from cuefusion.model_file import read_model
-from cuefusion.threads import using_threads
+from cuefusion.persistence.model_file import read_model
+from cuefusion.runtime.threads import using_threads
+from cuefusion_builtin.inputs.decoding import read_image
 from tests.benchmarks.measuring import best_seconds, duration, print_header, print_row
 
 

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from cuefusion import FusionClassifier
-from cuefusion.reproduction import protocols
+from cuefusion_builtin.reproduction import protocols
 from tests.benchmarks.measuring import duration, print_header, print_row
 
 

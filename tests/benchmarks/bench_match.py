@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefusion.data.decoding import read_image
-from cuefusion.reproduction.protocols import caltech
-from cuefusion.threads import using_threads
+from cuefusion.runtime.threads import using_threads
 from cuefusion_builtin.cues import LocalJets
+from cuefusion_builtin.inputs.decoding import read_image
 from cuefusion_builtin.kernels import Match
+from cuefusion_builtin.reproduction.protocols import caltech
 
 
 def normalised(sets):

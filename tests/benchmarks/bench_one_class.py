@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from cuefusion import FusionDetector
-from cuefusion.graph.model import stream
-from cuefusion.reproduction.protocols import caltech
+from cuefusion_builtin.reproduction.protocols import caltech
 from tests.benchmarks.measuring import print_header, print_row
 
 DETECTORS = [(recipe, name) for recipe in ("das-caltech", "das-caltech-jets") for name in ("das", "kernel-sum")]
@@ -23,9 +22,7 @@ def scores_by_cue(model, paths):
     def score(samples):
         return np.hstack([judge.margins(samples) for judge in judges.values()])
 
-    return dict(
-        zip(judges, np.vstack(stream(model.graph, model.layouts, model.integrator, paths, score)).T, strict=True)
-    )
+    return dict(zip(judges, np.vstack(model.stream(paths, score)).T, strict=True))
 
 
 def main(data: Path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from cuefusion import FusionClassifier, load
-from cuefusion.reproduction import protocols
+from cuefusion_builtin.reproduction import protocols
 from tests.benchmarks.measuring import duration, print_header, print_row, python, timed
 
 PEAK = """

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cuefusion import FusionClassifier
-from cuefusion.reproduction.filipovych_ribeiro_protocols import AgainstBackground
+from cuefusion_builtin.reproduction.filipovych_ribeiro_protocols import AgainstBackground
 from tests.benchmarks.measuring import print_header, print_row
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cuefusion import FusionClassifier
-from cuefusion.reproduction.filipovych_ribeiro_protocols import AgainstBackground
+from cuefusion_builtin.reproduction.filipovych_ribeiro_protocols import AgainstBackground
 from tests.benchmarks.measuring import duration, print_header, print_row, timed
 from tests.rendered import labelled_scenes
 

@@ -8,8 +8,8 @@ from sklearn.datasets import load_sample_image
 from sklearn.mixture import GaussianMixture
 
 from cuefusion.api import Image, resolve
-from cuefusion.registry import registry
-from cuefusion.threads import using_threads
+from cuefusion.contracts.registry import registry
+from cuefusion.runtime.threads import using_threads
 from tests.benchmarks import sklearn_das
 from tests.benchmarks.measuring import Case
 

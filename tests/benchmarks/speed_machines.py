@@ -14,8 +14,8 @@ from sklearn.svm import OneClassSVM
 
 from cuefusion import FusionClassifier
 from cuefusion.api import resolve
-from cuefusion.graph.reference import Reference
-from cuefusion.threads import using_threads
+from cuefusion.engine.comparisons import Reference
+from cuefusion.runtime.threads import using_threads
 from tests.benchmarks import sklearn_das
 from tests.benchmarks.bench_scale import mixture
 from tests.benchmarks.measuring import Case

@@ -178,9 +178,12 @@ def test_the_data_is_not_overwritten(cli, tables, never_trained):
 
 def test_the_wrong_kind_of_input_is_named(cli, image_model, tables, photos, tmp_path):
     cli("train", tables, "-o", tmp_path / "model")
-    assert "what the model reads: a (table), b (table)" in cli("predict", tmp_path / "model", photos).stderr
+    assert (
+        "what the model reads: a (rows of numbers), b (rows of numbers)"
+        in cli("predict", tmp_path / "model", photos).stderr
+    )
     cli("train", tables / "a.csv", tables / "labels.csv", "--view", "X=a*", "-o", tmp_path / "model")
-    assert "what the model reads: X (table)" in cli("predict", tmp_path / "model", photos).stderr
+    assert "what the model reads: X (rows of numbers)" in cli("predict", tmp_path / "model", photos).stderr
     assert "a column named image" in cli("predict", image_model, tables / "a.csv").stderr
 
 

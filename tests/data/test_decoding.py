@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from PIL import ImageOps
 
 from cuefusion import FusionClassifier, Masked, Views, load
-from cuefusion.data.decoding import read_image, settle_ranges
-from cuefusion.data.image import reduction
 from cuefusion.errors import DataError
+from cuefusion.samples.image import Image
+from cuefusion_builtin.inputs.decoding import read_image, settle_ranges
 from tests.synthetic import striped_images
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (12, 20, 3), dtype=np.uint8)
@@ -186,8 +186,8 @@ def test_the_range_is_settled_once_and_travels_with_the_model(tmp_path):
     labels = np.array(["dark", "bright"] * 10)
     images = [rng.integers(0, 200 if label == "dark" else 4000, (16, 16)).astype(np.uint16) for label in labels]
     FusionClassifier({"color": "color-histogram"}).fit(images, labels).save(tmp_path / "model")
-    (layout,) = load(tmp_path / "model").model_.layouts.values()
-    np.testing.assert_allclose(layout.image(images[0], None).pixels, images[0] / 4095, atol=1e-6)
+    (kind,) = load(tmp_path / "model").model_.kinds.values()
+    np.testing.assert_allclose(kind.decode(images[0], None).pixels, images[0] / 4095, atol=1e-6)
 
 
 def test_values_far_outside_the_range_are_refused_unless_it_is_given():
@@ -203,14 +203,14 @@ def test_values_far_outside_the_range_are_refused_unless_it_is_given():
 def test_a_range_given_in_training_is_kept():
     images, labels = striped_images(per_class=3)
     views = Views({"color": [image * np.uint16(2) for image in images]}, value_range=(0, 510))
-    (layout,) = FusionClassifier({"color": "color-histogram"}).fit(views, labels).model_.layouts.values()
-    np.testing.assert_array_equal(layout.image(views["color"][0], None).pixels, images[0])
+    (kind,) = FusionClassifier({"color": "color-histogram"}).fit(views, labels).model_.kinds.values()
+    np.testing.assert_array_equal(kind.decode(views["color"][0], None).pixels, images[0])
 
 
 @given(st.integers(1, 10_000), st.integers(1, 600))
 def test_reduction_is_the_most_that_leaves_twice_the_size(side, max_side):
     fitting = [2**power for power in range(15) if -(-side // 2**power) >= 2 * max_side]
-    assert reduction(side, max_side) == max(fitting, default=1)
+    assert Image.reduction(side, max_side) == max(fitting, default=1)
 
 
 def test_a_large_jpeg_is_decoded_small_and_still_matches_its_array(tmp_path):

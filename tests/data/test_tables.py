@@ -1,14 +1,20 @@
 import numpy as np
 import pytest
 
+from cuefusion.contracts.input_kind import Input
+from cuefusion.contracts.reading import fit_sources
 from cuefusion.data.datasets import read_dataset, read_inputs
-from cuefusion.data.layouts import Input, learn_layout
 from cuefusion.errors import DataError
+from cuefusion.samples.views import Views
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 PLAIN = "id,height,weight,label\na,1.5,20,007\nb,-2.25,,NA\nc,3,1e3,1.0\n"
 VALUES = [[1.5, 20], [-2.25, np.nan], [3, 1000]]
+
+
+def kinds_of(views):
+    return {input: source.kind for input, source in fit_sources(views, map(Input, views.views)).items()}
 
 
 @pytest.fixture
@@ -239,13 +245,13 @@ def test_columns_are_grouped_into_views(write):
 
 def test_new_columns_are_found_by_name_wherever_they_are(write):
     training = read_dataset(write("a,b,c,label\n1,2,3,x\n4,5,6,y\n"), views={"one": ["a", "b"], "two": ["c"]})
-    layouts = {Input(name): learn_layout(view, None, name) for name, view in training.data.views.items()}
-    new = read_inputs(write("C,note,B,A\n30,hello,20,10\n", "new.csv"), layouts)
+    kinds = kinds_of(training.data)
+    new = read_inputs(write("C,note,B,A\n30,hello,20,10\n", "new.csv"), kinds)
     assert [view.to_dict("list") for view in new.data.views.values()] == [{"a": [10], "b": [20]}, {"c": [30]}]
     with pytest.raises(DataError, match="lacks columns that the model was trained on: b"):
-        read_inputs(write("a,c\n1,2\n"), layouts)
+        read_inputs(write("a,c\n1,2\n"), kinds)
     with pytest.warns(UserWarning, match="lack these views.*two"):
-        assert read_inputs(write("a,b\n1,2\n"), layouts).data["two"] is None
+        assert read_inputs(write("a,b\n1,2\n"), kinds).data["two"] is None
 
 
 @pytest.mark.parametrize(
@@ -271,20 +277,20 @@ def test_tables_that_could_be_batches_or_views_are_refused(write, text):
 def test_tables_with_the_same_columns_and_ids_are_views(write):
     paths = [write("id,a,label\np,1,x\nq,2,y\n", "left.csv"), write("id,a\nq,4\np,3\n", "right.csv")]
     views = read_dataset(paths).data.views
-    layouts = {Input(name): learn_layout(view, None, name) for name, view in views.items()}
-    for found in (views, read_inputs(paths, layouts).data.views):
+    kinds = kinds_of(Views(views))
+    for found in (views, read_inputs(paths, kinds).data.views):
         assert {name: view["a"].tolist() for name, view in found.items()} == {"left": [1, 2], "right": [3, 4]}
 
 
 def test_no_new_table_goes_unused(write):
-    layouts = {Input("X"): learn_layout(read_dataset(write("a,b,label\n1,2,x\n3,4,y\n")).data["X"], None, "X")}
+    kinds = kinds_of(read_dataset(write("a,b,label\n1,2,x\n3,4,y\n")).data)
     old, feb = write("a,b\n1,2\n", "X_old.csv"), write("b,a\n4,3\n6,5\n", "feb.csv")
-    new = read_inputs([old, feb], layouts)
+    new = read_inputs([old, feb], kinds)
     assert (new.ids, new.data["X"]["a"].tolist()) == ([f"{old}:1", f"{feb}:1", f"{feb}:2"], [1, 3, 5])
     with pytest.raises(DataError, match=r"wider\.csv and another table have the columns"):
-        read_inputs([old, write("a,b,c\n3,4,5\n", "wider.csv")], layouts)
+        read_inputs([old, write("a,b,c\n3,4,5\n", "wider.csv")], kinds)
     with pytest.warns(UserWarning, match=r"in no view.*other\.csv"):
-        read_inputs([old, write("c\n5\n", "other.csv")], layouts)
+        read_inputs([old, write("c\n5\n", "other.csv")], kinds)
 
 
 def test_parts_may_be_given_side_by_side(write):

@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 
 from cuefusion import Branch, FusionClassifier, Precomputed, Views, evaluate
 from cuefusion.api import DataError, GraphError, MarginIntegrator
-from cuefusion.data.layouts import ListLayout
+from cuefusion.contracts.registry import registry
 from cuefusion.errors import PluginError
-from cuefusion.registry import registry
+from cuefusion_builtin.inputs.images import Images
 from tests.synthetic import ClassMeans, striped_images, table_views, write_class_folders
 
 DAS = FusionClassifier(integrator="das")
@@ -213,8 +213,8 @@ def test_identical_pixels_stay_together_whatever_the_format(tmp_path):
 
 
 def test_each_image_is_decoded_once(monkeypatch):
-    decoded, decode = [], ListLayout.image
-    monkeypatch.setattr(ListLayout, "image", lambda *given: decoded.append(1) or decode(*given))
+    decoded, decode = [], Images.decode
+    monkeypatch.setattr(Images, "decode", lambda *given: decoded.append(1) or decode(*given))
     images, labels = striped_images()
     result = quickly(images, labels, COLOR_AND_PIXELS, integrators=["concatenation", "kernel-sum"])
     assert len(decoded) == len(images)

@@ -78,7 +78,7 @@ def test_a_browser_lays_it_out_within_the_window(images_result, tmp_path):
     many = evaluate(views, labels, FusionClassifier(integrator="das", cv=2), test=slice(300, None), integrators=[])
     many.save_report(tmp_path / "many.html")
     images_result[1].save_report(tmp_path / "images.html")
-    (tmp_path / "probe.html").write_text(
+    (tmp_path / "transform.html").write_text(
         """<script>function measure(frame) {
           const page = frame.contentDocument, root = page.documentElement;
           const drawn = [...page.images].filter(image => image.naturalWidth).length;
@@ -92,7 +92,9 @@ def test_a_browser_lays_it_out_within_the_window(images_result, tmp_path):
     flags += " disable-sync allow-file-access-from-files dump-dom"
     flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    shown = subprocess.run([*command, (tmp_path / "probe.html").as_uri()], capture_output=True, text=True, timeout=120)
+    shown = subprocess.run(
+        [*command, (tmp_path / "transform.html").as_uri()], capture_output=True, text=True, timeout=120
+    )
     mistakes = round(images_result[1].fused.error * 24)
     assert "[fits true, 0 images, 0 scripts, 3 charts]" in shown.stdout
     assert f"[fits true, {mistakes} images, 0 scripts, 3 charts]" in shown.stdout

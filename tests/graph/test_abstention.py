@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import binomtest
 
 from cuefusion import Branch, FusionClassifier, Views
+from cuefusion.engine.calibration import HeldOut
 from cuefusion.errors import GraphError
-from cuefusion.graph.abstention import abstains, least_confidence
-from cuefusion.graph.model import HeldOut
+from cuefusion.estimators.abstention import abstains, least_confidence
 from tests.synthetic import table_views
 
 

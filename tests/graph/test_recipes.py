@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cuefusion import Branch, CuefusionError, FusionClassifier
-from cuefusion.components.component import fingerprint
+from cuefusion.contracts.fingerprints import fingerprint
+from cuefusion.contracts.registry import registry
 from cuefusion.errors import GraphError
 from cuefusion.graph.branch import Fusion
 from cuefusion.graph.recipes import MAX_NESTING, Recipe, read_recipe, recipe_text, write_recipe
-from cuefusion.registry import registry
 from tests.limits import run_capped
 from tests.test_model_file import NOISE, places
 

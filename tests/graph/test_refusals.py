@@ -17,7 +17,11 @@ LABELS = list("aaabbb")
     [
         ({"x": "color-histogramm"}, None, "No cue is named 'color-histogramm'. Did you mean 'color-histogram'"),
         ({"x": "pixels"}, "dass", "No integrator is named 'dass'. Did you mean 'das'"),
-        ({"x": "vector"}, None, "'x' has the cue vector, which takes vectors, but its input holds images.*pixels"),
+        (
+            {"x": "vector"},
+            None,
+            "'x' has the cue vector, which takes rows of numbers, but its input holds images.*pixels",
+        ),
         ({"x": Branch("pixels", "precomputed")}, None, "gives vectors, but its kernel precomputed.*would fit:.*rbf"),
         ({"x": Branch("pixels", "linear", "nearest-neighbor")}, None, "linear, which has no distance.*chi2"),
         ({"x": FusionClassifier({"y": "pixels"})}, "kernel-sum", "'x' is a fusion.*would fit:.*das"),

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cuefusion import Branch, FusionClassifier, Views
+from cuefusion.engine import classes
 from cuefusion.errors import GraphError
-from cuefusion.graph import problem
 from tests.synthetic import table_views
 
 VIEWS, LABELS = table_views()
@@ -61,8 +61,8 @@ def test_a_pickled_model_predicts_identically():
 
 @pytest.mark.parametrize("by_routing", [False, True])
 def test_groups_reach_the_inner_folds_under_cross_validation(by_routing, monkeypatch):
-    groups, seen, assign_folds = np.arange(60) // 6, [], problem.assign_folds
-    monkeypatch.setattr(problem, "assign_folds", lambda *given: seen.append(given[1]) or assign_folds(*given))
+    groups, seen, assign_folds = np.arange(60) // 6, [], classes.assign_folds
+    monkeypatch.setattr(classes, "assign_folds", lambda *given: seen.append(given[1]) or assign_folds(*given))
     with sklearn.config_context(enable_metadata_routing=by_routing):
         if by_routing:
             cross_val_score(FusionClassifier(), VIEWS["a"], LABELS, cv=GroupKFold(2), params={"groups": groups})

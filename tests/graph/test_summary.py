@@ -1,7 +1,7 @@
 import pytest
 
 from cuefusion import Branch, FusionClassifier, FusionDetector, Views
-from cuefusion.graph.summary import summary
+from cuefusion.estimators.outline import summary
 from tests.synthetic import table_views
 
 
@@ -32,5 +32,5 @@ def test_a_fitted_model_draws_its_graph_in_a_notebook(nested):
 
 def test_a_detector_tells_its_threshold():
     detector = FusionDetector().fit(Views(table_views()[0]))
-    assert f"below {detector.model_.threshold:.4g} is an alarm" in summary(detector.model_)
+    assert f"below {detector.offset_:.4g} is an alarm" in summary(detector.model_)
     assert "<svg" in detector._repr_html_()

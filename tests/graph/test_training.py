@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 from cuefusion import Branch, FusionClassifier, Kernel, Views, load
-from cuefusion.data.layouts import ListLayout
-from cuefusion.graph.folds import assign_folds
-from cuefusion.graph.probes import Clipped
-from cuefusion.graph.walk import find_all
-from cuefusion.reproduction import protocols
+from cuefusion.contracts.walk import find_all
+from cuefusion.engine.comparisons import Clipped
+from cuefusion.engine.folds import assign_folds
 from cuefusion_builtin.cues import Vector
+from cuefusion_builtin.inputs.images import Images
 from cuefusion_builtin.integrators import DAS
 from cuefusion_builtin.kernels import RBF, ChiSquare
+from cuefusion_builtin.reproduction import protocols
 from tests.synthetic import ClassMeans, striped_images, table_views
 
 IMAGES, LABELS = striped_images()
@@ -87,8 +87,8 @@ def test_class_weights_move_the_boundary():
 
 
 def test_each_image_is_decoded_once_and_a_shared_cue_is_compared_once(monkeypatch):
-    decoded, compared, image, compare = [], [], ListLayout.image, ChiSquare.compare
-    monkeypatch.setattr(ListLayout, "image", lambda *given: decoded.append(1) or image(*given))
+    decoded, compared, image, compare = [], [], Images.decode, ChiSquare.compare
+    monkeypatch.setattr(Images, "decode", lambda *given: decoded.append(1) or image(*given))
     monkeypatch.setattr(ChiSquare, "compare", lambda *given: compared.append(1) or compare(*given))
     branches = {
         "one": "color-histogram",
@@ -102,7 +102,7 @@ def test_each_image_is_decoded_once_and_a_shared_cue_is_compared_once(monkeypatc
 def test_only_support_vectors_are_kept():
     views, labels = table_views(per_class=100, noise=0.2)
     machine = FusionClassifier({"a": Branch()}, "das").fit(views, labels).integrator_.members_["a"]
-    assert len(machine.probe.reference.batch) == len(machine.learner.support) < 100
+    assert len(machine.transform.reference.batch) == len(machine.learner.support) < 100
 
 
 def test_a_cue_that_reads_labels_is_refitted_in_each_fold():
@@ -125,9 +125,9 @@ def test_an_indefinite_kernel_is_clipped_for_training_and_new_samples_alike():
     model = FusionClassifier({"a": Branch(Vector(scaling="none"), Sigmoid())}, "das").fit(views, labels)
     values, vectors = np.linalg.eigh(Sigmoid()(views["a"], views["a"]))
     clipped = vectors * values.clip(min=0) @ vectors.T
-    (probe,) = find_all(Clipped, model.integrator_)
+    (transform,) = find_all(Clipped, model.integrator_)
     assert values.min() < -1
-    np.testing.assert_allclose(model.model_.stream(views, probe)[0], clipped[:, probe.rows], atol=1e-3)
+    np.testing.assert_allclose(model.model_.stream(views, transform)[0], clipped[:, transform.rows], atol=1e-3)
 
 
 @given(seed=st.integers(0, 999), n_groups=st.integers(2, 30), count=st.integers(2, 6))

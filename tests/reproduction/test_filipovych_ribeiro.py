@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from cuefusion.errors import DataError
-from cuefusion.reproduction.filipovych_ribeiro import Figure3
-from cuefusion.reproduction.filipovych_ribeiro_protocols import AgainstBackground
+from cuefusion_builtin.reproduction.filipovych_ribeiro import Figure3
+from cuefusion_builtin.reproduction.filipovych_ribeiro_protocols import AgainstBackground
 
 
 def test_a_displaced_scene_holds_the_test_image_around_its_true_box(data):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cuefusion import FusionClassifier
-from cuefusion.reproduction import protocols
+from cuefusion_builtin.reproduction import protocols
 from tests.synthetic import striped_images
 
 

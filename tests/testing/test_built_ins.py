@@ -1,6 +1,6 @@
 import pytest
 
-from cuefusion.registry import registry
+from cuefusion.contracts.registry import registry
 from cuefusion.testing import check_plugin
 
 NAMES = sorted({entry.qualified_name for entry in registry().entries if entry.distribution == "cuefusion"})

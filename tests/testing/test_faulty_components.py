@@ -18,6 +18,7 @@ from cuefusion.api import (
     fill_missing,
     learned,
 )
+from cuefusion.contracts.input_kind import InputKind
 from cuefusion.testing import check_plugin, common, contracts, run_checks
 from cuefusion.testing.data import labels_of
 
@@ -309,6 +310,15 @@ class HalfContributions(SoundIntegrator):
 @caught_by("missing cues", "fill_missing")
 class ClaimsMissingCues(SoundIntegrator):
     handles_missing = True
+
+
+@caught_by("recognition", "taken for arbitrary objects")
+class Unassuming(InputKind):
+    holds, noun = "record", "records"
+
+    @classmethod
+    def examples(cls):
+        return [Example(cls(), data=[{"size": 1}, {"size": 2}] * 3, labels=[0, 1] * 3)]
 
 
 @pytest.mark.parametrize("sound", [SoundCue, SoundKernel, SoundLearner(), SoundIntegrator, TextLength])

@@ -17,10 +17,10 @@ from sklearn.preprocessing import StandardScaler
 
 from cuefusion import Branch, FusionClassifier, Views
 from cuefusion.api import blocks, parallel_map
-from cuefusion.data.decoding import read_image
-from cuefusion.reproduction import protocols
-from cuefusion.threads import using_threads
+from cuefusion.runtime.threads import using_threads
 from cuefusion_builtin.cues import Vector
+from cuefusion_builtin.inputs.decoding import read_image
+from cuefusion_builtin.reproduction import protocols
 
 
 def embeddings(paths, precision):

@@ -1,5 +1,7 @@
 import numpy as np
 from cuefusion_example.cue import ColorMoments
+from cuefusion_example.sounds import Sound
+from cuefusion_example.spectrum import Spectrum
 from scipy import stats
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.class_weight import compute_sample_weight
@@ -28,3 +30,10 @@ def test_margins_are_those_of_weighted_kernel_ridge():
     ridge = KernelRidge(0.01, kernel="rbf", gamma=0.5)
     ridge.fit(rows, 2.0 * labels - 1, compute_sample_weight("balanced", labels))
     np.testing.assert_allclose(model.decision_function(rows + 0.1), ridge.predict(rows + 0.1), atol=1e-3)
+
+
+def test_a_tone_has_its_power_in_its_own_band():
+    rate, bands = 16000, np.geomspace(50, 8000, 25)
+    power = np.exp(Spectrum().extract(Sound(rate, 0.4 * np.sin(2 * np.pi * 1000 * np.arange(rate) / rate))))
+    assert power.argmax() == np.searchsorted(bands, 1000) - 1
+    np.testing.assert_allclose(power.max(), 0.4**2 / 2, rtol=0.01)

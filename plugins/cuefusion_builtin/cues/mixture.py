@@ -18,6 +18,8 @@ class Mixture:
     means: Array
     variances: Array
 
+    saved_as = "mixture"
+
     @classmethod
     def fit(cls, points: Array, components: int, rng: np.random.Generator) -> Self:
         """A fixed number of steps of expectation-maximisation, from randomly chosen points."""

@@ -5,6 +5,7 @@ from cuefusion_builtin.catalog import entries, lazy_classes
 ENTRIES = entries(
     __name__,
     ("auto", "auto:Auto", "DAS over the single cues and one more machine on their joint kernel."),
+    ("concatenation", "concatenation:Concatenation", "One SVM on all the features side by side."),
     ("das", "das:DAS", "Discriminative accumulation: a weighted sum of margins."),
     ("das-dt", "trees:DASTree", "A tree over the classes, with its own cue weights at each node."),
     ("voting", "trees:Voting", "A tree over the classes, with one cue at each node."),

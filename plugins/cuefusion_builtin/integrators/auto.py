@@ -65,17 +65,16 @@ class Auto(Integrator):
 
     handles_missing = handles_one_class = handles_landmarks = True
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
-        return KernelSum(self.learner).objection(branches)
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
+        return KernelSum(self.learner).refusal_to_fuse(branches)
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         if not is_imbalanced(task):
             return self._fuse(branches, task)
         fused = self._fuse(branches, evened(task))
-        held_out = fused.held_out.copy()
-        for train, test in task.splits():
-            held_out[test] = Priors.fit(fused.held_out[train], task.take(train))(fused.held_out[test])
-        return Trained(attrs.evolve(fused.predictor, priors_=Priors.fit(fused.held_out, task)), held_out)
+        margins = fused.held_out
+        held_out = task.out_of_fold(lambda train, test: Priors.fit(margins[train], task.take(train))(margins[test]))
+        return Trained(attrs.evolve(fused.predictor, priors_=Priors.fit(margins, task)), held_out, fused.members)
 
     def _fuse(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         trained = parallel_map(lambda branch: branch.train(task), branches.values())
@@ -92,10 +91,10 @@ class Auto(Integrator):
             skills = _skills({name: members[name].held_out for name in with_kernels}, task)
             members[_JOINT] = summed = self._fit_joint(with_kernels, skills, task)
             joint = summed.predictor
-            if task.n_classes == 1:
+            if not task.target.supervised:
                 members[_JOINT] = Trained(joint, _if_complete(summed.held_out, joint, task.samples))
         das = DAS(ridge=self.ridge).fit_members(members, task)
-        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint, priors_=None), das.held_out)
+        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint, priors_=None), das.held_out, das.members)
 
     def margins(self, samples: Samples) -> Array:
         if self.das_.good_ is None or self.joint_ is None:
@@ -139,7 +138,7 @@ class Auto(Integrator):
         if self.priors_ is not None:
             offsets = (f"{name} {offset:+.2f}" for name, offset in zip(classes, self.priors_.offsets, strict=True))
             lines.append(f"score = {self.priors_.scale:.3g} margin + the class's offset: {listing(offsets)}")
-        return lines if self.joint_ is None else [*lines, f"joint kernel = {self.joint_.machine_.probe}"]
+        return lines if self.joint_ is None else [*lines, f"joint kernel = {self.joint_.machine_.transform}"]
 
     def _fit_joint(self, branches: Mapping[str, Handle], skills: Mapping[str, float], task: Task) -> Trained[KernelSum]:
         weights = {name: skill / sum(skills.values()) for name, skill in skills.items()}
@@ -155,7 +154,7 @@ class Auto(Integrator):
 
 def _if_complete(margins: Array, joint: KernelSum, samples: Samples) -> Array:
     """The joint machine's scores of one class, less those of incomplete samples: a cue at its mean looks odd to it."""
-    complete = np.all([part.present(samples) for part in joint.machine_.probe.parts.values()], axis=0)
+    complete = np.all([part.present(samples) for part in joint.machine_.transform.parts.values()], axis=0)
     return np.where(complete[:, None], margins, np.nan)
 
 

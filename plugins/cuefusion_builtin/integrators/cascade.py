@@ -43,10 +43,10 @@ class Cascade(DAS):
 
     handles_one_class = False
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         if self.order is not None and sorted(map(str, self.order)) != sorted(branches):
             return f"its order names {listing(self.order)}, but the branches are {listing(branches)}."
-        return super().objection(branches)
+        return super().refusal_to_fuse(branches)
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         order = self.order or cheapest_first({name: branch.cost for name, branch in branches.items()})

@@ -38,6 +38,8 @@ class Node:
     ranking: Array | None = None
     """If one branch decides alone: the order in which they are asked, until one has the sample's cue."""
 
+    saved_as = "node"
+
     def terms(self, leads: Array) -> Array:
         """(branches, samples) evidence for the right side, from (sources, branches, samples) leads."""
         terms = np.nansum(leads * self.coefficients[:, :, None], axis=0)
@@ -81,17 +83,15 @@ class ClassTree(Integrator):
         tree, splits = self._grown(margins, task)
         hard = [split for split in splits if split.errors or task.n_classes <= _FEW_CLASSES]
         specialists, retrained = _retrain(branches, hard if self.retrain and task.n_classes > 2 else [], task)
-        held_out = np.full(margins.shape[1:], np.nan)
 
         # Each fold grows its own tree, or a parent would over-trust this one. It reuses the machines that suit it.
-        def hold_out(fold: tuple[Array, Array]) -> None:
-            inner, test = task.take(fold[0]), fold[1]
-            seen, unseen = ({split: leads[:, rows] for split, leads in retrained.items()} for rows in fold)
-            own, own_splits = self._grown(margins[:, fold[0]], inner)
-            own = own._weighed(own_splits, margins[:, fold[0]], seen, inner)
-            held_out[test] = own._terms(margins[:, test], unseen).sum(axis=0)
+        def hold_out(train: Array, test: Array) -> Array:
+            inner = task.take(train)
+            seen, unseen = ({split: leads[:, rows] for split, leads in retrained.items()} for rows in (train, test))
+            own, own_splits = self._grown(margins[:, train], inner)
+            return own._weighed(own_splits, margins[:, train], seen, inner)._terms(margins[:, test], unseen).sum(axis=0)
 
-        parallel_map(hold_out, task.splits())
+        held_out = task.out_of_fold(hold_out)
         members = {name: member.predictor for name, member in trained.items()}
         tree = attrs.evolve(tree, members_=members, specialists_=specialists)
         return Trained(tree._weighed(splits, margins, retrained, task), held_out)

@@ -1,4 +1,4 @@
-"""Several cues' kernels as one probe, for the integrators that train a single machine."""
+"""Several cues' kernels as one transform, for the integrators that train a single machine."""
 
 from collections.abc import Mapping
 from typing import Literal, Self, TypeAlias
@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import attrs
 import numpy as np
 
-from cuefusion.api import Array, Evidence, Handle, PairwiseProbe, Samples, Task
+from cuefusion.api import Array, Evidence, Handle, PairwiseTransform, Samples, Task
 from cuefusion_builtin.integrators.given_weights import formula
 
 Form: TypeAlias = Literal["sum", "square", "product"]
@@ -22,18 +22,20 @@ class Completed:
     positive semidefinite. The mean is that of some anchors, drawn from the training samples.
     """
 
-    kernel: PairwiseProbe
+    kernel: PairwiseTransform
     stretch: Array
     """Of each column: 0 if it lacks the cue, and otherwise it is a column of `kernel`."""
-    anchors: PairwiseProbe | None
+    anchors: PairwiseTransform | None
     """None if no column needs the mean, or no training sample had the cue."""
     typical: Array
     """The row of the mean."""
     size: float
     """The mean of k(x, x)."""
 
+    saved_as = "completed"
+
     @classmethod
-    def of(cls, kernel: PairwiseProbe, stretch: Array, task: Task) -> Self:
+    def of(cls, kernel: PairwiseTransform, stretch: Array, task: Task) -> Self:
         typical = np.zeros(len(stretch), dtype=np.float32)
         if not (count := len(kernel.rows)):
             return cls(kernel, stretch, None, typical, 1.0)
@@ -90,16 +92,20 @@ class Combined:
     rows: Array
     form: Form = "sum"
 
+    saved_as = "combined"
+
     @classmethod
     def evidence(
-        cls, kernels: Mapping[str, Evidence[PairwiseProbe]], weights: Mapping[str, float], form: Form = "sum"
+        cls, kernels: Mapping[str, Evidence[PairwiseTransform]], weights: Mapping[str, float], form: Form = "sum"
     ) -> Evidence["Combined"]:
         def fit(task: Task) -> Combined:
-            probes = {name: kernel.fit(task) for name, kernel in kernels.items()}
-            rows = np.unique(np.concatenate([probe.rows for probe in probes.values()]))
-            has_cue = {name: np.isin(rows, probe.rows) for name, probe in probes.items()}
+            transforms = {name: kernel.fit(task) for name, kernel in kernels.items()}
+            rows = np.unique(np.concatenate([transform.rows for transform in transforms.values()]))
+            has_cue = {name: np.isin(rows, transform.rows) for name, transform in transforms.items()}
             stretch = _stretch(has_cue, weights, form)
-            parts = {name: Completed.of(probe, stretch * has_cue[name], task) for name, probe in probes.items()}
+            parts = {
+                name: Completed.of(transform, stretch * has_cue[name], task) for name, transform in transforms.items()
+            }
             return cls(parts, dict(weights), rows, form)
 
         return Evidence(fit, shared=all(kernel.shared for kernel in kernels.values()))
@@ -143,7 +149,7 @@ def _stretch(has_cue: Mapping[str, Array], weights: Mapping[str, float], form: F
 
 def widths_in_step(
     branches: Mapping[str, Handle], task: Task | None = None
-) -> list[dict[str, Evidence[PairwiseProbe]]]:
+) -> list[dict[str, Evidence[PairwiseTransform]]]:
     """Every branch's kernel, all widening or narrowing together from the middle of their own ranges."""
     widths = {name: branch.widths(task) for name, branch in branches.items()}
     reach = max(len(choices) for choices in widths.values()) // 2

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import Array, MarginIntegrator, Samples, Task, fill_missing, learned, softmax_weights
-from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, formula, objection_to, weights_field
+from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, formula, refusal_of_weights, weights_field
 from cuefusion_builtin.integrators.good_scores import GoodScores
 from cuefusion_builtin.integrators.weight_solvers import class_weights, credible, lp_weights
 from cuefusion_builtin.validators import one_of, optional, positive
@@ -49,15 +49,15 @@ class DAS(MarginIntegrator):
 
     handles_missing = handles_one_class = True
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         if self.weights is not None and (self.per_class or self.objective != "log-loss"):
             return "its weights are given, so there are none for `per_class` or `objective` to learn."
         if self.nu is not None and self.objective != "lp-beta":
             return "`nu` goes with objective='lp-beta'."
-        return objection_to(self.weights, branches)
+        return refusal_of_weights(self.weights, branches)
 
     def learn(self, margins: Array, task: Task) -> Self:
-        good = GoodScores.of(margins[:, :, 0]) if task.n_classes == 1 else None
+        good = GoodScores.of(margins[:, :, 0]) if not task.target.supervised else None
         if self.weights is not None or good is not None:
             # Without a second class nothing tells which cue is better, so by default each counts equally.
             shares = np.array([self.weights[name] if self.weights else 1 for name in self.members_], dtype=float)

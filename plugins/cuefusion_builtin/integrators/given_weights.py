@@ -17,7 +17,7 @@ def weights_field() -> Any:
     return attrs.field(default=None, converter=attrs.converters.optional(dict))
 
 
-def objection_to(weights: Mapping[str, Any] | None, branches: Collection[str]) -> str | None:
+def refusal_of_weights(weights: Mapping[str, Any] | None, branches: Collection[str]) -> str | None:
     """Why these weights cannot go with these branches, if they cannot."""
     if weights is None:
         return None

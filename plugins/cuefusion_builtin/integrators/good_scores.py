@@ -18,6 +18,8 @@ class GoodScores:
     spreads: Array
     correlations: Array
 
+    saved_as = "good-scores"
+
     @classmethod
     def of(cls, scores: Array) -> Self:
         """From a (members, samples) array, with NaN where a cue is missing."""

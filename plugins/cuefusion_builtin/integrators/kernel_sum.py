@@ -20,7 +20,7 @@ from cuefusion.api import (
     nested,
 )
 from cuefusion_builtin.integrators.combined import Combined, widths_in_step
-from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, objection_to, weights_field
+from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT, refusal_of_weights, weights_field
 
 
 @attrs.frozen
@@ -34,7 +34,7 @@ class KernelIntegrator(Integrator):
     reads = "kernel"
     handles_missing = handles_one_class = handles_landmarks = True
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         if self.learner.reads != "kernel":
             return f"its learner {self.learner} reads {self.learner.reads}, and it needs one that reads a kernel."
         return None
@@ -46,13 +46,13 @@ class KernelIntegrator(Integrator):
         return self.machine_.margins(samples)
 
     def shares(self) -> dict[str, float]:
-        return self.machine_.probe.weights
+        return self.machine_.transform.weights
 
     def contributions(self, samples: Samples) -> dict[str, Array] | None:
-        return None if self.machine_.probe.form == "product" else split_margins(self.machine_, samples)
+        return None if self.machine_.transform.form == "product" else split_margins(self.machine_, samples)
 
     def details(self, classes: Sequence[str]) -> list[str]:
-        return [f"kernel = {self.machine_.probe}"]
+        return [f"kernel = {self.machine_.transform}"]
 
 
 @attrs.frozen
@@ -71,8 +71,8 @@ class KernelSum(KernelIntegrator):
 
     weights: dict[str, float] | None = weights_field()
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
-        return super().objection(branches) or objection_to(self.weights, branches)
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
+        return super().refusal_to_fuse(branches) or refusal_of_weights(self.weights, branches)
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         given = self.weights or dict.fromkeys(branches, 1.0)
@@ -104,7 +104,7 @@ def split_margins(machine: Machine[Combined], samples: Samples) -> dict[str, Arr
 
     A term is how far the cue moves the margins from those of the mean sample, plus its weight's share of the rest.
     """
-    kernel = machine.probe
+    kernel = machine.transform
 
     def margins_with(name: str | None) -> Array:
         return Machine(_OneCue(kernel, name), machine.learner, machine.seen, machine.n_classes).margins(samples)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from cuefusion.api import Evidence, Handle, Task, Trained, Trial, best_trial
+from cuefusion.api import Evidence, Handle, Task, Trained, best_trial
 from cuefusion_builtin.integrators.combined import Combined, widths_in_step
 from cuefusion_builtin.integrators.kernel_sum import KernelIntegrator
 from cuefusion_builtin.learners.svm import SVM
@@ -41,7 +41,7 @@ class MKL(KernelIntegrator):
 
     handles_one_class = handles_landmarks = False
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         for name, branch in branches.items():
             if branch.cue.reads_labels:
                 return (
@@ -55,7 +55,7 @@ class MKL(KernelIntegrator):
         plain = best_trial(self.learner, [Combined.evidence(step, equal) for step in widths_in_step(branches)], task)
         assert isinstance(plain.learner, SVM)
         weighted = Evidence(partial(self._weighted, plain.learner, plain.evidence), shared=False)
-        return self.adopt(Trial.run(plain.learner, weighted, task).finish(task))
+        return self.adopt(best_trial(plain.learner, [weighted], task).finish(task))
 
     def _weighted(self, svm: SVM, plain: Evidence[Combined], task: Task) -> Combined:
         kernel = plain.fit(task)

@@ -5,7 +5,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from cuefusion.api import Array, Task, fill_missing, softmax
+from cuefusion.api import Array, Task, fill_missing, fit_softmax
 
 _MOST_BALANCED_RATIO = 1.5
 _PULL_TO_PRIORS = 10.0
@@ -31,37 +31,22 @@ class Priors:
     scale: float
     offsets: Array
 
+    saved_as = "priors"
+
     @classmethod
     def fit(cls, held_out: Array, task: Task) -> Self:
         """Those of least log-loss, with the offsets shrunk towards a multiple of the classes' log-frequencies."""
-        from scipy.optimize import minimize  # Slow to import, and prediction does not need it.
-
-        weights = task.weights / task.weights.mean()
-        logs = np.log(np.bincount(task.labels, weights, task.n_classes) + 0.5)
+        logs = np.log(np.bincount(task.labels, task.weights / task.weights.mean(), task.n_classes) + 0.5)
         logs -= logs.mean()
-        usable = ~np.isnan(held_out[np.arange(len(task)), task.labels])
-        if not usable.any():
+        ones = np.where(np.isnan(held_out), np.nan, 1.0)
+        # The coefficients are the scale, the multiple of the log-frequencies, and each class's own offset.
+        mean, precision = np.r_[0, 1, np.zeros(task.n_classes)], np.r_[0, 1, np.full(task.n_classes, _PULL_TO_PRIORS)]
+        terms, signed = np.stack([held_out, ones * logs, ones]), np.arange(len(mean)) > 0
+        (scale, power, *own), loss = fit_softmax(terms, task, 1, mean, precision, signed)
+        if np.isinf(loss):
             return cls(1.0, np.zeros(task.n_classes))
-        known, margins = ~np.isnan(held_out[usable]), fill_missing(held_out[usable])
-        margins -= margins.mean(axis=1, keepdims=True)
-        unit, weights = margins.std() or 1.0, weights[usable, None]
-        # As in Platt scaling, the targets stop short of certainty, so separable data keeps the scale finite.
-        doubt = known / known.sum(axis=1, keepdims=True) / (len(task) + 2)
-        targets = np.eye(task.n_classes)[task.labels[usable]] * (1 - 1 / (len(task) + 2)) + doubt
-
-        def objective(values: Array) -> tuple[float, Array]:
-            scale, power, own = values[0] / unit, values[1], values[2:]
-            probabilities = softmax(np.where(known, scale * margins + power * logs + own, -np.inf))
-            loss = -(weights * targets * np.log(probabilities + 1e-300)).sum()
-            errors = weights * (probabilities - targets)
-            totals = errors.sum(axis=0)
-            gradient = [[(errors * margins).sum() / unit, totals @ logs + power - 1], totals + _PULL_TO_PRIORS * own]
-            return loss + ((power - 1) ** 2 + _PULL_TO_PRIORS * own @ own) / 2, np.concatenate(gradient)
-
-        start = np.concatenate([[1, 0.5], np.zeros(task.n_classes)])
-        bounds = [(_LEAST_SCALE, None)] + [(None, None)] * (task.n_classes + 1)
-        found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
-        return cls(float(found[0] / unit), found[1] * logs + found[2:])
+        spread = np.sqrt(fill_missing(held_out).var(axis=1).mean()) or 1.0
+        return cls(float(max(scale, _LEAST_SCALE / spread)), power * logs + own)
 
     def __call__(self, margins: Array) -> Array:
         return self.scale * margins + self.offsets

@@ -11,6 +11,7 @@ from cuefusion.api import (
     Array,
     BaseLearner,
     Branch,
+    ChoosesCues,
     DistanceKernel,
     Evidence,
     Fusion,
@@ -22,6 +23,7 @@ from cuefusion.api import (
     Samples,
     Task,
     Trained,
+    able,
     best_trial,
     fill_missing,
     learned,
@@ -46,6 +48,8 @@ class Stacked:
     """Until training ends: the training rows, and their out-of-fold margins, which stand in for the members'."""
     muted: int | None = None
     """A member to treat as missing."""
+
+    saved_as = "stacked"
 
     @classmethod
     def of(cls, branches: Mapping[str, Handle], task: Task) -> Self:
@@ -75,7 +79,7 @@ class Stacked:
 
 
 @attrs.frozen(eq=False)
-class StackedProbe:
+class StackedTransform:
     """What the second machine reads: the stacked margins, or their comparisons with some training samples'."""
 
     features: Stacked
@@ -83,6 +87,8 @@ class StackedProbe:
     kernel: Kernel
     rows: Array
     columns: Array | None
+
+    saved_as = "stacked-probe"
 
     @classmethod
     def of(cls, features: Stacked, reads: str, kernel: Kernel, task: Task) -> Self:
@@ -119,14 +125,14 @@ class Stacking(Integrator):
     learner: BaseLearner = nested("learner", "cuefusion:svm")
     kernel: Kernel = nested("kernel", "cuefusion:rbf")
 
-    machine_: Machine[StackedProbe] = learned()
+    machine_: Machine[StackedTransform] = learned()
     shares_: dict[str, float] = learned()
 
     handles_missing = handles_landmarks = True
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         reader = self.learner if self.learner.reads == "features" else self.kernel
-        if "vector" not in reader.accepts or len(self.learner.cues(Vector())) > 1:
+        if "vector" not in reader.accepts or (able(self.learner, ChoosesCues) and len(self.learner.cues(Vector())) > 1):
             return f"its {reader.kind} {reader} cannot read a vector of margins."
         if self.learner.reads == "distance" and not isinstance(self.kernel, DistanceKernel):
             return f"its learner {self.learner} reads distances, but its kernel {self.kernel} has none."
@@ -136,14 +142,14 @@ class Stacking(Integrator):
         features = Stacked.of(branches, task)
         some = task.samples.take(np.sort(np.random.default_rng(task.seed).permutation(len(task))[:_MOST_ROWS_SAMPLED]))
         evidence = [
-            Evidence(partial(StackedProbe.of, features, self.learner.reads, kernel))
+            Evidence(partial(StackedTransform.of, features, self.learner.reads, kernel))
             for kernel in self._widths(features(some))
         ]
         second = best_trial(self.learner, evidence, task).finish(task)
 
-        def altered(**changes: Any) -> Machine[StackedProbe]:
-            probe = attrs.evolve(second.predictor.probe, features=attrs.evolve(features, **changes))
-            return attrs.evolve(second.predictor, probe=probe)
+        def altered(**changes: Any) -> Machine[StackedTransform]:
+            transform = attrs.evolve(second.predictor.transform, features=attrs.evolve(features, **changes))
+            return attrs.evolve(second.predictor, transform=transform)
 
         full = second.predictor.margins(some)
         moves = [fill_missing(altered(muted=position).margins(some) - full) for position in range(len(branches))]
@@ -154,7 +160,7 @@ class Stacking(Integrator):
         return self.machine_.margins(samples)
 
     def members(self) -> Mapping[str, Predictor]:
-        return self.machine_.probe.features.members
+        return self.machine_.transform.features.members
 
     def shares(self) -> dict[str, float]:
         return self.shares_

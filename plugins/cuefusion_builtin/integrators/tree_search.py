@@ -20,6 +20,8 @@ class Split:
     errors: float = attrs.field(eq=False)
     """The weight of the samples that were sent to the wrong side."""
 
+    saved_as = "split"
+
     @property
     def sides(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         return self.left, self.right

@@ -12,7 +12,7 @@ from cuefusion.api import (
     Handle,
     Integrator,
     Machine,
-    PairwiseProbe,
+    PairwiseTransform,
     Samples,
     Task,
     Trained,
@@ -50,7 +50,7 @@ class USGMRF(Integrator):
     )
     average: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
 
-    members_: dict[str, Machine[PairwiseProbe]] = learned()
+    members_: dict[str, Machine[PairwiseTransform]] = learned()
     rule_: str = learned()
     rhos_: dict[str, float] = learned()
     shares_: dict[str, float] = learned()
@@ -60,18 +60,16 @@ class USGMRF(Integrator):
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         search = Search(parallel_map(lambda branch: self._left_out(branch, task), branches.values()), self.rule, task)
-        held_out = np.full((len(task), task.n_classes), np.nan)
-        energies = np.full((len(branches), *held_out.shape), np.nan)
+        energies = np.full((len(branches), len(task), task.n_classes), np.nan)
 
-        def hold_out(split: tuple[Array, Array]) -> None:
-            train, test = split
+        def hold_out(train: Array, test: Array) -> Array:
             weights = task.weights.copy()
             weights[test] = 0
             fitted = self._fit(branches, search.best(weights), task.take(train))
             energies[:, test] = fitted._energies(task.samples.take(test))
-            held_out[test] = accumulate(energies[:, test], fitted.rule_)
+            return accumulate(energies[:, test], fitted.rule_)
 
-        parallel_map(hold_out, task.splits())
+        held_out = task.out_of_fold(hold_out)
         fitted = self._fit(branches, search.best(task.weights), task)
         shares = dict(zip(branches, _shares(energies, fitted.rule_).tolist(), strict=True))
         return Trained(attrs.evolve(fitted, shares_=shares), held_out)
@@ -84,7 +82,7 @@ class USGMRF(Integrator):
             return None
         return dict(zip(self.members_, fill_missing(self._energies(samples)), strict=True))
 
-    def members(self) -> Mapping[str, Machine[PairwiseProbe]]:
+    def members(self) -> Mapping[str, Machine[PairwiseTransform]]:
         return self.members_
 
     def shares(self) -> dict[str, float]:
@@ -110,7 +108,7 @@ class USGMRF(Integrator):
         return np.stack([member.margins(samples) for member in self.members_.values()])
 
 
-def _distances(evidence: Evidence[PairwiseProbe], task: Task) -> Array:
+def _distances(evidence: Evidence[PairwiseTransform], task: Task) -> Array:
     """Among the task's samples. Where the cue reads labels, each row is from a fit that left out its fold."""
     if evidence.shared:
         return evidence.fit(task)(task.samples)

@@ -1,12 +1,9 @@
-"""Ways to learn DAS's weights from (branches, samples, classes) margins.
-
-scipy.optimize is slow to import and prediction does not need it, so each solver imports what it uses.
-"""
+"""Ways to learn DAS's weights from (branches, samples, classes) margins."""
 
 import numpy as np
 from scipy import sparse
 
-from cuefusion.api import Array, Task, calibrated_loss, fill_missing, softmax
+from cuefusion.api import Array, Task, calibrated_loss, fill_missing, fit_softmax
 
 _NUS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _PULL_TO_SHARED = 1.0
@@ -31,27 +28,12 @@ def credible(margins: Array, task: Task) -> Array:
 
 def class_weights(margins: Array, task: Task, shared: Array) -> Array:
     """Non-negative (branches, classes) weights of least log-loss, under a Gaussian prior around the `shared` ones."""
-    from scipy.optimize import minimize
-
-    scores, known, usable = _usable(margins, task)
-    start = np.repeat(shared[:, None], task.n_classes, axis=1)
-    if not len(usable):
-        return start
-    weights = usable.weights / usable.weights.mean()
-    truth = np.eye(task.n_classes)[usable.labels]
-    # In these units, the prior is about as wide as one unit of log-odds.
-    units = np.sqrt((scores**2).mean(axis=(1, 2)))[:, None] + 1e-12
-
-    def objective(shift: Array) -> tuple[float, Array]:
-        summed = np.einsum("pc,pnc->nc", start + shift.reshape(start.shape) / units, scores)
-        probabilities = softmax(np.where(known, summed, -np.inf))
-        loss = -weights @ np.log(probabilities[np.arange(len(usable)), usable.labels] + 1e-300)
-        gradient = np.einsum("nc,pnc->pc", (probabilities - truth) * weights[:, None], scores) / units
-        return loss + _PULL_TO_SHARED * shift @ shift / 2, gradient.ravel() + _PULL_TO_SHARED * shift
-
-    bounds = [(least, None) for least in (-start * units).ravel()]
-    found = minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
-    return np.maximum(start + found.x.reshape(start.shape) / units, 0)
+    # With this precision, the prior is about as wide as one unit of log-odds.
+    precision = _PULL_TO_SHARED * ((fill_missing(margins) ** 2).mean(axis=(1, 2)) + 1e-12)
+    weights, _ = fit_softmax(
+        margins, task, len(margins), shared.repeat(task.n_classes), precision.repeat(task.n_classes), smoothed=False
+    )
+    return weights.reshape(len(margins), task.n_classes)
 
 
 def lp_weights(margins: Array, task: Task, nu: float | None, per_class: bool) -> Array:
@@ -94,7 +76,7 @@ def _lp(scores: Array, task: Task, rivals: Array, active: Array, nu: float, per_
 
 def _lp_on(scores: Array, task: Task, active: Array, nu: float, per_class: bool) -> tuple[Array, Array]:
     """The weights and each rho - xi, under the `active` constraints. The variables are the weights, xi, and rho."""
-    from scipy.optimize import linprog
+    from scipy.optimize import linprog  # Slow to import, and prediction does not need it.
 
     rows, rivals = np.nonzero(active)
     n_branches, n_columns = len(scores), task.n_classes if per_class else 1

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cuefusion.api import Array, BaseLearner, Batch, Task, compiled, dense, learned, parallel_map
-from cuefusion_builtin.learners.one_vs_rest import completed, machine_classes
+from cuefusion_builtin.learners.one_vs_rest import held_out_by_class, machine_classes
 from cuefusion_builtin.validators import one_of, whole
 
 _BINS = 32
@@ -72,18 +72,13 @@ class AdaBoost(BaseLearner):
     def held_out(self, data: Batch, task: Task) -> Array:
         # Binning reads no labels, so the folds share it. A fold is held out by giving it no weight.
         binned = _Binned.of(data, task.seed)
-        margins = np.full((len(task), task.n_classes), np.nan)
 
-        def hold_out(job: tuple[int, Array, Array]) -> None:
-            label, train, test = job
-            if 0 < (task.labels[train] == label).sum() < len(train):
-                weights = task.weights.copy()
-                weights[test] = 0
-                margins[test, label] = self._boost(binned, task, label, weights)[3][test]
+        def margins_of(label: int, test: Array) -> Array:
+            weights = task.weights.copy()
+            weights[test] = 0
+            return self._boost(binned, task, label, weights)[3][test]
 
-        splits = task.splits()
-        parallel_map(hold_out, [(label, *split) for label in machine_classes(task) for split in splits])
-        return completed(margins)
+        return held_out_by_class(margins_of, task)
 
     def _boost(self, binned: "_Binned", task: Task, label: int, weights: Array) -> tuple[Array, Array, Array, Array]:
         count = len(binned.columns)

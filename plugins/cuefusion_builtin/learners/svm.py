@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import Array, BaseLearner, Task, blocks, learned, parallel_map
-from cuefusion_builtin.learners.one_vs_rest import completed, machine_classes
+from cuefusion_builtin.learners.one_vs_rest import completed, held_out_by_class, machine_classes
 from cuefusion_builtin.learners.smo import Solution, Solver
 from cuefusion_builtin.learners.squared_hinge import SquaredHingeSolver
 from cuefusion_builtin.validators import as_tuple, positive
@@ -61,25 +61,13 @@ class SVM(BaseLearner):
 
     def held_out(self, data: Array, task: Task) -> Array:
         solver, costs = Solver(data, 10 * self.tolerance), self.C[0] * task.weights
-        margins = np.full((len(task), task.n_classes), np.nan)
-        splits = [(test, np.bincount(task.labels[train], minlength=task.n_classes)) for train, test in task.splits()]
 
-        def hold_out(job: tuple[int, Array]) -> None:
-            label, test = job
+        def margins_of(label: int, test: Array) -> Array:
             closed = costs.copy()
             closed[test] = 0
-            margins[test, label] = _solve(solver, task.labels == label, closed).margins[test]
+            return _solve(solver, task.labels == label, closed).margins[test]
 
-        parallel_map(
-            hold_out,
-            [
-                (label, test)
-                for label in machine_classes(task)
-                for test, counts in splits
-                if 0 < counts[label] < counts.sum()
-            ],
-        )
-        return completed(margins)
+        return held_out_by_class(margins_of, task)
 
     def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[Self, Array]:
         solver = SquaredHingeSolver(data, among_landmarks, self.C[0] * task.weights, 10 * self.tolerance)

@@ -27,6 +27,8 @@ class Appearance:
     biases: Array
     strengths: Array
 
+    saved_as = "appearance"
+
     def __len__(self) -> int:
         return len(self.filters)
 

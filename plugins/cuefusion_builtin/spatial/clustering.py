@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from cuefusion.api import Array
+from cuefusion.api import Array, k_means
 from cuefusion_builtin.spatial.appearance import Appearance, Background
 from cuefusion_builtin.spatial.pyramid import CELL, LEVELS_PER_OCTAVE, NEAR_LEVELS, PATCH, Pose, Scene
 
@@ -55,7 +55,7 @@ def find_seeds(
     patches = np.concatenate([_region_patches(scene, cue, mirror) for half in halves for scene in half], axis=1)
     if not patches.size:
         return []
-    parts = background.parts(_k_means(patches, background, rng), 1)
+    parts = background.parts(_cluster_means(patches, background, rng), 1)
     for half in halves:
         scores, positions = _best_matches(parts, half, cue, mirror)
         found = np.array(
@@ -106,18 +106,11 @@ def _region_patches(scene: Scene, cue: int, mirror: bool) -> Array:
     return np.concatenate(by_level, axis=1)
 
 
-def _k_means(patches: Array, background: Background, rng: np.random.Generator) -> Array:
+def _cluster_means(patches: Array, background: Background, rng: np.random.Generator) -> Array:
     """The mean patches of clusters by whitened direction. A region joins a cluster in its better facing."""
-    white = background.whiten(patches)
-    regions = np.arange(white.shape[1])
-    centres = white[0, rng.choice(regions, min(_CLUSTERS, len(regions)), replace=False)]
-    for _ in range(_ROUNDS):
-        likeness = white @ (centres.T / (np.linalg.norm(centres, axis=1) + 1e-6))
-        sides, clusters = likeness.max(axis=2).argmax(axis=0), likeness.max(axis=0).argmax(axis=1)
-        members = (clusters == np.unique(clusters)[:, None]).astype(np.float32)
-        members /= members.sum(axis=1, keepdims=True)
-        centres = members @ white[sides, regions]
-    return members @ patches[sides, regions]
+    white, count = background.whiten(patches), patches.shape[1]
+    firsts = white[0, rng.choice(np.arange(count), min(_CLUSTERS, count), replace=False)]
+    return k_means(white, firsts, _ROUNDS, spherical=True).means(patches)
 
 
 def _best_matches(parts: Appearance, scenes: Sequence[Scene], cue: int, mirror: bool) -> tuple[Array, Array]:

@@ -25,6 +25,8 @@ class Search:
     at_points: bool = False
     cue_by_cue: bool = False
 
+    saved_as = "search"
+
     @property
     def near(self) -> "Search":
         """The quicker search that serves in training."""
@@ -41,6 +43,8 @@ class Star:
     covariances: Array
     rewards: Array
     """The log-odds that each part is seen at its mean offset, against hidden and matched anywhere in the image."""
+
+    saved_as = "star"
 
     def gains(self, scores: Array, weight: float) -> Array:
         gains = scores * np.float32(weight)
@@ -92,6 +96,8 @@ class Constellation:
     search: Search
     trusts: tuple[float, ...] = attrs.field()
     """For each cue, the factor on its star's score, appearance and geometry alike."""
+
+    saved_as = "constellation"
 
     @trusts.default
     def _equal(self) -> tuple[float, ...]:

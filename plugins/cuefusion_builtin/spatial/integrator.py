@@ -1,7 +1,7 @@
 """The Bayesian integration of cues by their places on the object (Filipovych and Ribeiro 2007)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from typing import Any, Self, TypeVar, cast
 
@@ -21,6 +21,7 @@ from cuefusion.api import (
     Samples,
     Task,
     Trained,
+    extract_together,
     learned,
     listing,
     parallel_map,
@@ -96,7 +97,7 @@ class BayesianSpatial(SearchSettings, Integrator):
         branches = {"grey": Branch(GreyMap(), learner=learner), "edges": Branch(EdgeMap(), learner=learner)}
         return [Example(cls(background=None, scales=(1, 1), mirror=False, appearance_weight=0.3), branches=branches)]
 
-    def objection(self, branches: Mapping[str, Any]) -> str | None:
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         if others := [repr(name) for name, branch in branches.items() if not isinstance(branch.learner, PartModel)]:
             return f"it needs a map cue and the learner part-model in every branch, unlike {listing(others)}."
         if len(sides := {branch.learner.side for branch in branches.values()}) > 1:
@@ -114,7 +115,6 @@ class BayesianSpatial(SearchSettings, Integrator):
 
         zoom = self._zoom(cast(Bundle, evidence[0].fit(task)).parts[0], task)
 
-        @cache
         def zoomed(features: Features) -> Features:
             cue = cast(WorkingMap, features.cue)
             return features if cue.zoom_ == zoom else Features(features.input, attrs.evolve(cue, zoom_=zoom))
@@ -192,7 +192,7 @@ class BayesianSpatial(SearchSettings, Integrator):
         if not len(rows):
             return cue.zoom_
         objects = task.samples.take(rows[:: -(-len(rows) // _OBJECTS_MEASURED)])
-        wanted = cue.zoom_for(objects.extraction(Features(maps.input, WorkingMap(cue=cue.cue, side=cue.side))))
+        wanted = cue.zoom_for(Features(maps.input, WorkingMap(cue=cue.cue, side=cue.side)).extracted(objects))
         # Another zoom costs another extraction.
         return cue.zoom_ if 1 / _ZOOM_TOLERANCE < wanted / cue.zoom_ < _ZOOM_TOLERANCE else wanted
 
@@ -204,16 +204,16 @@ class BayesianSpatial(SearchSettings, Integrator):
     def _each(self, samples: Samples, function: Callable[[Scene], Result]) -> dict[int, Result]:
         """`function` of each sample that has the cues, by its position."""
         present = np.flatnonzero(np.all([each.present(samples) for each in self.maps_.values()], axis=0))
-        kept = 0
+        cached_bytes = 0
 
         def run(start: int) -> list[Result]:
-            nonlocal kept
-            cues = [[*self.maps_.values()], self.detectors_]
-            if kept > _MOST_BYTES_KEPT:
-                # What features give is kept for as long as they live, and copies die here.
-                cues = [list(map(attrs.evolve, each)) for each in cues]
-            rows = _rows(samples.take(present[start : start + _SCENES_AT_ONCE]), *cues)
-            kept += sum(values.nbytes for maps, _ in rows for values in maps)
+            nonlocal cached_bytes
+            some = samples.take(present[start : start + _SCENES_AT_ONCE])
+            # Maps stay cached for other graphs that may want them, until they would take too much memory.
+            rows = _rows(
+                some.scoped() if cached_bytes > _MOST_BYTES_KEPT else some, [*self.maps_.values()], self.detectors_
+            )
+            cached_bytes += sum(values.nbytes for maps, _ in rows for values in maps)
             return parallel_map(lambda row: function(Scene(*row)), rows)
 
         results = parallel_map(run, range(0, len(present), _SCENES_AT_ONCE))
@@ -222,6 +222,6 @@ class BayesianSpatial(SearchSettings, Integrator):
 
 def _rows(samples: Samples, maps: list[Features], detectors: list[Features]) -> list[tuple[list[Array], list[Array]]]:
     """For each sample, its maps and its regions."""
-    samples.fetch(maps + detectors)
+    extract_together(maps + detectors, samples)
     rows = zip(*(features(samples) for features in maps + detectors), strict=True)
     return [(list(row[: len(maps)]), [regions_on(row[0], each) for each in row[len(maps) :]]) for row in rows]

@@ -1,12 +1,11 @@
 """A star of parts for one cue (Filipovych and Ribeiro 2007, section 3.2)."""
 
-import warnings
 from typing import Self
 
 import attrs
 import numpy as np
 
-from cuefusion.api import Array, BaseLearner, Batch, Branch, Cue, Example, Task, learned, nested, parallel_map
+from cuefusion.api import Array, BaseLearner, Batch, Branch, Cue, Example, Task, learned, nested, parallel_map, warn
 from cuefusion_builtin.spatial.maps import GreyMap
 from cuefusion_builtin.spatial.pyramid import Scene
 from cuefusion_builtin.spatial.recogniser import Recogniser, margins_of
@@ -75,10 +74,9 @@ class PartModel(SearchSettings, BaseLearner):
         sides = np.array([np.sqrt(scene.size.prod()) for scene in scenes])
         objects = sides[[task.classes[label] != self.background for label in task.labels]]
         if len(objects) and not 0.5 < np.median(objects) / np.median(sides) < 2:
-            warnings.warn(
+            warn(
                 "The images of the objects and of the background differ much in size, and a part model alone resizes "
-                "to suit the commoner. Put it under the integrator bayesian-spatial, which suits the objects.",
-                stacklevel=2,
+                "to suit the commoner. Put it under the integrator bayesian-spatial, which suits the objects."
             )
         recognisers, held_out = train_recognisers(lambda _: scenes, task, self.background, self.search, choices)
         return attrs.evolve(self, recognisers_=recognisers, n_classes_=task.n_classes), held_out

@@ -23,6 +23,8 @@ class BackgroundScores:
     mean: float
     deviation: float
 
+    saved_as = "background-scores"
+
     @classmethod
     def of(cls, tree: Constellation, negatives: Sequence[Scene]) -> Self:
         scores = np.array(parallel_map(tree.scores, negatives))
@@ -63,6 +65,8 @@ class Recogniser:
     background: BackgroundScores
     slope: float
     intercept: float
+
+    saved_as = "recogniser"
 
     def margin(self, scene: Scene) -> float:
         return self.slope * self.background.best(self.tree, scene) + self.intercept

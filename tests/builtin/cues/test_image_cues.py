@@ -7,9 +7,9 @@ import pytest
 
 from cuefusion import FusionClassifier, load
 from cuefusion.api import GraphError, Image, resolve
-from cuefusion.reproduction import protocols
-from cuefusion.threads import using_threads
+from cuefusion.runtime.threads import using_threads
 from cuefusion_builtin.cues import FisherVector, Gist, LocalBinaryPatterns, MaskShape, PyramidHOG
+from cuefusion_builtin.reproduction import protocols
 from tests.synthetic import striped_images
 
 SMALL = {"side": 32, "scales": 2, "components": 4, "dimensions": 8}

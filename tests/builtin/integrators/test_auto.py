@@ -5,7 +5,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 from cuefusion import Branch, FusionClassifier, Views, load
-from cuefusion.graph.handles import BranchHandle
+from cuefusion.engine.handles import BranchHandle
 from cuefusion_builtin.cues import Vector
 from cuefusion_builtin.kernels import Linear
 from tests.multiview import fit_on_first, with_gaps
@@ -107,8 +107,8 @@ def test_a_rare_class_is_ranked_well():
 
 
 def test_imbalance_costs_no_second_search_and_balance_gets_no_offsets(monkeypatch):
-    searches, search = [], BranchHandle._search
-    monkeypatch.setattr(BranchHandle, "_search", lambda *given: searches.append(given) or search(*given))
+    searches, search = [], BranchHandle._choose
+    monkeypatch.setattr(BranchHandle, "_choose", lambda *given: searches.append(given) or search(*given))
     views, labels = shifted([0.8, 0.2], 1, 100)
     branches = {name: Branch(Vector(["standard", "none"])) for name in views}
     assert FusionClassifier(branches).fit(views, labels).integrator_.priors_

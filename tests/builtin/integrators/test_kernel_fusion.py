@@ -7,9 +7,9 @@ from sklearn.svm import SVC
 
 from cuefusion import Branch, FusionClassifier, Views
 from cuefusion.api import GraphError
-from cuefusion.graph.fits import Fits
-from cuefusion.graph.handles import FusionHandle
-from cuefusion.graph.problem import Problem
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.handles import FusionHandle
+from cuefusion.engine.problem import Problem
 from cuefusion_builtin.cues import Vector
 from cuefusion_builtin.integrators import MKL, KernelSum
 from cuefusion_builtin.integrators.combined import Combined
@@ -61,14 +61,14 @@ def test_a_missing_cue_stands_at_its_mean_and_the_others_make_up_for_it():
 def test_gram_matrices_with_missing_cues_are_positive_semidefinite(form):
     views, labels = table_views(130, names="abc")
     views = Views(with_gaps(views, 0.3))
-    problem = Problem.pose(FusionClassifier().as_fusion(views), views, labels)
-    task = problem.task(5, None, 0)
-    kernels = {name: each.widths()[3] for name, each in FusionHandle("", problem.graph, Fits(task)).branches.items()}
-    probe = Combined.evidence(kernels, {"a": 0.6, "b": 0.3, "c": 0.1}, form).fit(task)
-    gram, some = probe(task.samples), np.arange(0, len(task), 7)
+    problem = Problem.pose(FusionClassifier().as_fusion(views), Classes(), views, labels)
+    task = problem.task(5, 0)
+    kernels = {name: each.widths()[3] for name, each in FusionHandle("", problem.graph, task).branches.items()}
+    transform = Combined.evidence(kernels, {"a": 0.6, "b": 0.3, "c": 0.1}, form).fit(task)
+    gram, some = transform(task.samples), np.arange(0, len(task), 7)
     assert gram == pytest.approx(gram.T, abs=1e-4)
     assert np.linalg.eigvalsh(gram.astype(float)).min() > -1e-3
-    assert probe.keep(some)(task.samples) == pytest.approx(gram[:, some], abs=1e-4)
+    assert transform.keep(some)(task.samples) == pytest.approx(gram[:, some], abs=1e-4)
 
 
 @pytest.mark.parametrize("p", [1, 2, 4])

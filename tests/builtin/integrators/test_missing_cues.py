@@ -69,5 +69,5 @@ def test_the_low_rank_path_is_about_as_accurate(integrator):
     views, labels = table_views(300, noise=1.5, names="abc")
     exact, new, truth = fit_on_first(300, with_gaps(views, 0.3), labels, integrator)
     low_rank, *_ = fit_on_first(300, with_gaps(views, 0.3), labels, integrator, memory=5e-4)
-    assert low_rank.model_.n_landmarks
+    assert low_rank.n_landmarks_
     assert low_rank.score(new, truth) > exact.score(new, truth) - 0.03

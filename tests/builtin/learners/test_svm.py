@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from cuefusion import BaseLearner
+from cuefusion.engine.gram import fold_by_fold
 from cuefusion_builtin.learners import SVM, smo
 from tests.synthetic import task_of
 
@@ -43,7 +43,7 @@ def test_margins_agree_with_libsvm(problem):
 def test_closing_the_box_equals_refitting_without_the_fold(problem):
     gram, task, cost = problem
     svm = SVM(C=cost, tolerance=1e-5)
-    np.testing.assert_allclose(svm.held_out(gram, task), BaseLearner.held_out(svm, gram, task), atol=2e-3)
+    np.testing.assert_allclose(svm.held_out(gram, task), fold_by_fold(svm, gram, task), atol=2e-3)
 
 
 def test_a_class_that_a_fold_lacks_has_no_margin():

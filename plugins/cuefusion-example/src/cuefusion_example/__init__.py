@@ -4,8 +4,16 @@ from cuefusion import Entry, hookimpl
 
 
 @hookimpl
+def cuefusion_inputs() -> list[Entry]:
+    return [Entry("sound", "WAV files.", "cuefusion_example.sounds:Sounds")]
+
+
+@hookimpl
 def cuefusion_cues() -> list[Entry]:
-    return [Entry("color-moments", "Mean, spread and skew of colour on a grid.", "cuefusion_example.cue:ColorMoments")]
+    return [
+        Entry("color-moments", "Mean, spread and skew of colour on a grid.", "cuefusion_example.cue:ColorMoments"),
+        Entry("spectrum", "A sound's power in each band of frequencies.", "cuefusion_example.spectrum:Spectrum"),
+    ]
 
 
 @hookimpl

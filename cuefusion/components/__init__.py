@@ -1,1 +1,0 @@
-"""The four contracts that plugins implement."""

@@ -1,0 +1,1 @@
+"""What plugins implement and what they are given, with the hooks and the registry that find them."""

@@ -1,0 +1,88 @@
+"""The contract for a kind of input, such as images or numbers."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import PurePath
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import Array, Batch
+from cuefusion.contracts.component import Component, learned
+from cuefusion.samples.image import Masked
+from cuefusion.samples.view import View, is_missing
+
+
+@attrs.frozen
+class InputKind(Component):
+    """Recognises its values, reads them, and names their default branches.
+
+    A kind whose samples are files declares `holds`, `noun`, `suffixes` and `default_branches`, and implements `decode`.
+    A model keeps the fitted kind of each input, so that new data is read as the training data was, or refused.
+    """
+
+    kind: ClassVar[str] = "input"
+    holds: ClassVar[str]
+    """What a cue declares that it `takes`, to be given these samples."""
+    noun: ClassVar[str]
+    """The samples in a message, such as "images"."""
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """Of its files, in lower case. Folders and tables of such files can then be read."""
+
+    columns_: tuple[str, ...] | None = learned()
+    """The columns that it reads, if training gave a DataFrame. The core sets this before `fit`."""
+
+    @property
+    def default_branches(self) -> Any:
+        """For a model without a graph: a `Branch`, a dict of them, or the name of a recipe."""
+        return None
+
+    def recognises(self, view: View) -> float:
+        """1 if the view is of this kind and 0 if not. The highest claim wins, so a value between is a fallback."""
+        return isinstance(view.first, str | PathLike) and PurePath(view.first).suffix.lower() in self.suffixes
+
+    def fit(self, view: View) -> Self:
+        """Learn from the training view whatever `read` and `decode` need."""
+        return self
+
+    def read(self, view: View) -> Source:
+        """The view's samples. This is called on all of them at once, so leave costly work to `decode`."""
+        is_column = self.columns_ is not None and hasattr(view.values, "columns")
+        samples = list(view.select(self.columns_ or ()).iloc[:, 0] if is_column else view.values)
+        return Source(self, samples, np.array([not is_missing(sample) for sample in samples], dtype=bool))
+
+    def decode(self, sample: Any, max_side: int | None) -> Any:
+        """One sample as cues take it, or a `DataError` that says why not.
+
+        An `Image` may come out smaller, since no cue needs more than `max_side` pixels a side.
+        """
+        return sample
+
+
+@attrs.frozen
+class Input:
+    """What a branch reads: a view, or some of its columns."""
+
+    view: str
+    columns: tuple[str | int, ...] | None = None
+
+    saved_as = "input"
+
+
+@attrs.frozen(eq=False)
+class Source:
+    """One input's samples, read and checked."""
+
+    kind: InputKind
+    data: Batch
+    """A list with an item to `decode` for each sample, or a matrix with a row for each."""
+    present: Array
+    """Which samples are not missing."""
+
+    def name_of(self, row: int) -> str:
+        """A sample as the user would know it, for messages."""
+        sample = self.data[row] if isinstance(self.data, list) else None
+        sample = sample.image if isinstance(sample, Masked) else sample
+        return str(sample) if isinstance(sample, str | PathLike) else f"row {row}"

@@ -1,0 +1,81 @@
+"""Hands each view to the installed kind of input that claims it."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import TypeAlias
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import length
+from cuefusion.contracts.component import resolve
+from cuefusion.contracts.faults import blaming, fitted_copy
+from cuefusion.contracts.input_kind import Input, InputKind, Source
+from cuefusion.contracts.registry import Registry, registry
+from cuefusion.errors import DataError, PluginError, suggestion
+from cuefusion.samples.view import ONLY_VIEW, View
+from cuefusion.samples.views import Views
+
+Sources: TypeAlias = Mapping[Input, Source]
+
+
+def installed_kinds() -> list[InputKind]:
+    """The kinds that load, with the built-in ones first."""
+    return _kinds_of(registry())
+
+
+@cache
+def _kinds_of(found: Registry) -> list[InputKind]:
+    kinds = []
+    for entry in sorted(found.entries, key=lambda entry: (entry.distribution != "cuefusion", entry.distribution)):
+        with suppress(PluginError):  # A broken kind must not stop the others from reading their own data.
+            kinds += [resolve("input", entry.qualified_name)] if entry.kind == "input" else []
+    return kinds
+
+
+def recognise(view: View) -> InputKind:
+    """The kind with the highest claim on a view, not yet fitted. Of equal claims, the first wins."""
+    if view.values is None:
+        raise DataError(f"No training sample has the view {view.name!r}.")
+
+    def claim(kind: InputKind) -> float:
+        with blaming(kind):
+            return float(kind.recognises(view))
+
+    if not (kinds := installed_kinds()):
+        raise PluginError("No kind of input is installed. `cuefusion list-plugins` says which plugins did not load.")
+    return attrs.evolve(max(kinds, key=claim), columns_=view.column_names)
+
+
+def fit_sources(views: Views, inputs: Iterable[Input]) -> Sources:
+    """Read the training data. Each source has its fitted kind."""
+    kinds = {}
+    for input in inputs:
+        view = views.view(input.view, input.columns)
+        with blaming(kind := recognise(view)):
+            kinds[input] = fitted_copy(kind, kind.fit(view))
+    return read_sources(views, kinds)
+
+
+def read_sources(views: Views, kinds: Mapping[Input, InputKind]) -> Sources:
+    """Read any data as the training data was."""
+    needed = {input.view for input in kinds}
+    # With one view on each side, bare data needs no name.
+    renamed = len(needed) == len(views.views) == 1 and ONLY_VIEW in (*needed, *views.views)
+    sources = {}
+    for input, kind in kinds.items():
+        name = next(iter(views.views)) if renamed else input.view
+        if name not in views.views:
+            raise DataError(
+                f"The model needs a view named {name!r}. {suggestion(name, views.views)} "
+                "If no sample has that view, give None for it."
+            )
+        if views[name] is None:
+            sources[input] = Source(kind, None, np.zeros(len(views), dtype=bool))
+            continue
+        with blaming(kind):
+            sources[input] = source = kind.read(views.view(name, input.columns))
+            if not length(source.data) == len(source.present) == len(views):
+                raise PluginError(f"The input {kind} read {length(source.data)} samples of {len(views)}.")
+    return sources

@@ -1,0 +1,79 @@
+"""The target of a detector: how much a sample is like the one class that training saw."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.contracts.abilities import AdaptsToOneClass, able
+from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.kernel import DistanceKernel
+from cuefusion.contracts.samples import Samples
+from cuefusion.contracts.task import Task
+from cuefusion.contracts.walk import find_all
+from cuefusion.engine.calibration import AlarmThreshold
+from cuefusion.engine.comparisons import Comparisons
+from cuefusion.engine.folds import assign_folds
+from cuefusion.engine.handles import FusionHandle
+from cuefusion.engine.target import BaseTarget
+from cuefusion.errors import DataError, GraphError, warn
+
+
+@attrs.frozen
+class OneClass(BaseTarget):
+    false_alarm_rate: float
+
+    supervised, fewest_classes = False, 1
+    narrower_by = 2  # A class is outlined best by kernels narrower than those that separate classes.
+
+    def adapt(self, cue: Cue) -> Cue:
+        return cue.for_one_class() if able(cue, AdaptsToOneClass) else cue
+
+    def read_labels(self, labels: Any, usable: Array) -> tuple[Array, Array]:
+        return np.array(["good"]), np.zeros(usable.sum(), dtype=np.intp)
+
+    def folds(self, labels: Array, groups: Array, count: int, seed: int) -> Array:
+        if groups.max(initial=0) < 1:
+            raise DataError(
+                "There is no more than one sample or one group, so none can be held out to set the threshold."
+            )
+        return assign_folds(labels, groups, count, seed)
+
+    def loss(self, held_out: Array, task: Task) -> float:
+        return 0.0
+
+    def shares_fit(self, cue: Cue) -> bool:
+        """A fit sees its own samples differently from new ones, which would misplace the threshold.
+
+        A cue with `fit_size` is shared even so, since each fold would have to extract everything again.
+        """
+        return type(cue).fit is Cue.fit or cue.fit_size is not None
+
+    def calibrate(self, handle: FusionHandle, coverage: Array, task: Task) -> AlarmThreshold:
+        trained = handle.train(task)
+        _check_diagonals(trained.predictor, task.samples)
+        held_out = trained.held_out[~np.isnan(trained.held_out)]
+        if not len(held_out):
+            raise DataError("No cue has training samples in two folds, so none can be held out to set the threshold.")
+        if (lowest := 1 / (len(held_out) + 1)) > self.false_alarm_rate:
+            warn(
+                f"{len(held_out)} good samples cannot show a false-alarm rate of {self.false_alarm_rate:.2%}. "
+                f"Expect about {lowest:.2%}."
+            )
+        return AlarmThreshold(self.false_alarm_rate, held_out)
+
+
+def _check_diagonals(fitted: object, samples: Samples) -> None:
+    """Refuse a kernel whose K(x, x) varies, under which a large sample is more similar to the class than its own."""
+    for each in find_all(Comparisons, fitted):
+        if each.kernel is None or isinstance(each.kernel, DistanceKernel) or not each.kernel.definite:
+            continue
+        compared = each.reference(samples.take(each.present(samples)))
+        own = each.kernel.similarity(compared.diagonal()[None])
+        # An empty sample is similar to nothing, which does no harm.
+        if own.any() and np.ptp(own[own != 0]) > 0.01 * own.max():
+            raise GraphError(
+                f"The kernel {each.kernel} cannot outline one class on the cue {each.reference.features.cue}: "
+                "K(x, x) varies, so far outliers would pass as good. Use a kernel of distances, such as rbf or chi2."
+            )

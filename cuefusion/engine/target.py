@@ -1,0 +1,36 @@
+"""What the engine asks of a target. A new kind of target is one subclass, and an estimator that uses it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.task import Target, Task
+from cuefusion.engine.calibration import Calibration
+from cuefusion.engine.handles import FusionHandle
+
+
+class BaseTarget(Target):
+    """Owns whatever training does differently for it: the labels, the folds, the loss and the calibration."""
+
+    def adapt(self, cue: Cue) -> Cue:
+        """The cue as this target needs it."""
+        return cue
+
+    def read_labels(self, labels: Any, usable: Array) -> tuple[Array, Array]:
+        """The classes, and the position among them of each usable sample's label."""
+        raise NotImplementedError
+
+    def weights(self, labels: Array, classes: Array) -> Array:
+        return np.ones(len(labels))
+
+    def folds(self, labels: Array, groups: Array, count: int, seed: int) -> Array:
+        """Each sample's inner fold. Groups are numbered from 0."""
+        raise NotImplementedError
+
+    def calibrate(self, handle: FusionHandle, coverage: Array, task: Task) -> Calibration:
+        """What turns this fusion's margins into answers. `coverage` is each sample's share of the evidence."""
+        raise NotImplementedError

@@ -1,0 +1,41 @@
+"""For plugins that compare graphs of their own choosing, as a paper's tables do."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cuefusion.arrays import Array
+from cuefusion.engine.classes import Classes
+from cuefusion.engine.problem import Problem
+from cuefusion.estimators.classifier import FusionClassifier
+from cuefusion.evaluation.trials import Outcome, run_trials
+from cuefusion.graph.branch import Fusion
+from cuefusion.graph.checks import checked
+from cuefusion.samples.views import as_views
+
+
+class Experiment:
+    """Labelled samples, on which variants of a model's graph are trained and tested. Each cue is extracted once.
+
+    >>> from sklearn.datasets import load_wine
+    >>> from cuefusion import Branch
+    >>> X, y = load_wine(return_X_y=True)
+    >>> first, last = Branch(columns=[0]), Branch(columns=[-1])
+    >>> experiment = Experiment(FusionClassifier({"first": first, "last": last}), X, y)
+    >>> outcomes = experiment.run({"alone": Fusion({"last": last})}, test=np.arange(len(y)) % 2 == 0)
+    >>> bool(np.mean(outcomes["alone"].place == 1) > 0.6)
+    True
+    """
+
+    def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
+        self._model, self._views = model, as_views(X)
+        self._problem = Problem.pose(model.as_fusion(self._views), Classes(model.class_weight), self._views, y, groups)
+
+    def run(self, graphs: Mapping[Any, Fusion], test: Array) -> dict[Any, Outcome]:
+        """Each graph's answers for the samples of this mask, after training on the others. Graphs share their work."""
+        bound = {key: checked(graph.bound(self._views.views)) for key, graph in graphs.items()}
+        held = test[self._problem.samples.rows]
+        with self._model._working():
+            split = np.flatnonzero(~held), np.flatnonzero(held)
+            return run_trials(self._problem, bound, [split], self._model.cv, self._model.random_state).outcomes

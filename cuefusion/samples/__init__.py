@@ -1,0 +1,1 @@
+"""The forms in which users give samples, and the decoded image."""
