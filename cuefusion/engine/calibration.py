@@ -11,27 +11,13 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.contracts.task import Task
+from cuefusion.engine.held_out import HeldOut
 from cuefusion.engine.softmax import fill_missing, softmax, softmax_weights
 
 # Cues that repeat each other call for an exponent of 0, and independent ones for up to 1.
 _EXPONENTS: tuple[float, ...] = (0.0, 0.125, 0.25, 0.5, 0.75, 1.0)
 _USUAL_EXPONENT = 0.25
 _FEWEST_INCOMPLETE = 30
-
-
-@attrs.frozen(eq=False)
-class HeldOut:
-    """How each training sample fared out of fold. It is a little optimistic, since the folds also chose settings."""
-
-    confidence: Array
-    correct: Array
-    coverage: Array
-
-    saved_as = "held-out"
-
-    @property
-    def error(self) -> float:
-        return float(1 - self.correct.mean())
 
 
 @attrs.frozen(eq=False)
@@ -58,8 +44,7 @@ class TemperatureScaling:
         (factor,), _, exponent = min(fits, key=lambda fit: fit[1])
         factor = max(float(factor), 1e-3)
         probabilities = softmax(np.nan_to_num(margins, nan=-1e6) * (factor * coverage[:, None] ** exponent))
-        confidence, correct = probabilities.max(axis=1), probabilities.argmax(axis=1) == task.labels
-        return cls(factor, exponent, HeldOut(confidence.astype(np.float32), correct, coverage.astype(np.float32)))
+        return cls(factor, exponent, HeldOut.of(probabilities, coverage, task))
 
     def __call__(self, margins: Array, coverage: Array) -> Array:
         return softmax(margins * (self.inverse_temperature * coverage[:, None] ** self.exponent))

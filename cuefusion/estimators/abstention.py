@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.engine.calibration import HeldOut
+from cuefusion.engine.held_out import HeldOut
 from cuefusion.errors import GraphError, warn
 
 _ASSURANCE = 0.9

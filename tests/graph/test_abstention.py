@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from cuefusion import Branch, FusionClassifier, Views
-from cuefusion.engine.calibration import HeldOut
+from cuefusion.engine.held_out import HeldOut
 from cuefusion.errors import GraphError
 from cuefusion.estimators.abstention import abstains, least_confidence
 from tests.synthetic import table_views
