@@ -36,6 +36,24 @@ def suggestion(wrong: object, known: Iterable[str]) -> str:
     return f"Choose from: {listing(names, limit=30)}." if names else "There are none to choose from."
 
 
+def unknown_labels(unknown: Iterable[object], known: Iterable[object]) -> str:
+    """A sentence that names the test labels that training never saw, each with the nearest that it did.
+
+    >>> unknown_labels(["Low.", "Low."], ["high", "low"])
+    "Training never saw the test label 'Low.' (nearest: 'low')."
+    """
+    spellings = {str(label).casefold(): str(label) for label in known}
+
+    def with_nearest(label: str) -> str:
+        nearest = get_close_matches(label.casefold(), spellings, n=1, cutoff=0)
+        return f"{label!r} (nearest: {spellings[nearest[0]]!r})" if nearest else repr(label)
+
+    labels = list(dict.fromkeys(map(str, unknown)))
+    # Only those that are shown are matched: a column of measurements has thousands.
+    named = listing([*map(with_nearest, labels[:8]), *labels[8:]], limit=8)
+    return f"Training never saw the test label{'s' * (len(labels) > 1)} {named}."
+
+
 def listing(items: Iterable[object], limit: int = 8) -> str:
     """The first few items, and how many more there are."""
     texts = [str(item) for item in items]
