@@ -39,6 +39,7 @@ from cuefusion.engine.softmax import calibrated_loss, fill_missing, fit_softmax,
 from cuefusion.errors import DataError, GraphError, listing, suggestion, warn
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.runtime.compilation import compiled
+from cuefusion.runtime.inputs import protect
 from cuefusion.runtime.output import check_writable, replacing
 from cuefusion.runtime.progress import stage
 from cuefusion.runtime.threads import parallel_map
@@ -141,6 +142,7 @@ __all__ = [
     "nested",
     "parallel_map",
     "print_columns",
+    "protect",
     "read_dataset",
     "replacing",
     "resolve",

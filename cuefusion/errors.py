@@ -28,6 +28,14 @@ class ModelFileError(CuefusionError):
     """A model cannot be saved, or a file cannot be opened as one."""
 
 
+class OverwriteError(CuefusionError):
+    """An output of a command would replace one of its inputs."""
+
+
+class ClusterError(CuefusionError):
+    """The Dask cluster failed in the middle of the work."""
+
+
 def suggestion(wrong: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or all of them when none is near."""
     names = sorted(set(known))

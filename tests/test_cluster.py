@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import attrs
@@ -14,7 +14,8 @@ import pytest
 from cuefusion import Branch, FusionClassifier, evaluate
 from cuefusion.engine.evidence import BranchEvidence
 from cuefusion.engine.handles import BranchHandle
-from cuefusion.errors import DataError, GraphError
+from cuefusion.errors import ClusterError, DataError, GraphError
+from cuefusion.runtime.execution import executing, execution
 from cuefusion_builtin.cues import ColorHistogram
 from cuefusion_builtin.inputs.images import Images
 from tests.synthetic import striped_images, table_views, write_class_folders
@@ -24,26 +25,36 @@ distributed = pytest.importorskip("distributed")
 IMAGES, LABELS = striped_images(per_class=70, side=16)
 
 
-@pytest.fixture(scope="module")
-def scheduler(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
+@contextmanager
+def cluster(folder, workers=2, **variables):
+    """The scheduler's address and its process."""
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", folder / "address.json"]
     worker = ["worker", "--nthreads", "1", "--no-nanny", *shared]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent.parent), *sys.path])}
     processes = [
         subprocess.Popen(
-            [sys.executable, "-m", "dask", *command], cwd=folder, env=environment, stderr=subprocess.DEVNULL
+            [sys.executable, "-m", "dask", *command], cwd=folder, env=environment | variables, stderr=subprocess.DEVNULL
         )
-        for command in (["scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", *shared], worker, worker)
+        for command in (
+            ["scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", *shared],
+            *[worker] * workers,
+        )
     ]
     try:
         with distributed.Client(scheduler_file=folder / "address.json", timeout=90, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=90)
-            yield client.scheduler.address
+            client.wait_for_workers(workers, timeout=90)
+            address = client.scheduler.address
+        yield address, processes[0]
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("cluster")) as (address, _):
+        yield address
 
 
 def test_workers_extract_and_train_and_give_the_local_result(scheduler, tmp_path, monkeypatch):
@@ -107,3 +118,16 @@ def test_a_worker_killed_mid_run_changes_nothing(scheduler, tmp_path):
     )
     with distributed.Client(scheduler, set_as_default=False) as client:
         assert len(client.nthreads()) == 1
+
+
+@pytest.mark.parametrize(
+    ("victim", "retries", "cause"),
+    [("worker", "0", "died"), ("worker", "3", "no worker for"), ("scheduler", "3", "scheduler was lost")],
+)
+def test_a_cluster_that_fails_is_named(tmp_path, monkeypatch, victim, retries, cause):
+    with cluster(tmp_path, 1, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=retries) as (address, process):
+        monkeypatch.setattr("cuefusion.runtime.executors._SECONDS_BETWEEN_CHECKS", 1)
+        monkeypatch.setattr("cuefusion.runtime.executors._SECONDS_WITHOUT_WORKERS", 1)
+        targets = [process.pid if victim == "scheduler" else None]
+        with pytest.raises(ClusterError, match=cause), executing(scheduler=address):
+            list(execution().executor.each(lambda pid: os.kill(pid or os.getpid(), signal.SIGKILL), targets))

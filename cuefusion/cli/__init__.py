@@ -3,14 +3,18 @@
 Those files import the library inside their functions, so that help and listings start at once.
 """
 
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import click
 
+from cuefusion.cli.named_inputs import named_inputs
+from cuefusion.cli.streams import forgiving_streams
 from cuefusion.cli.terminal import as_text
 from cuefusion.contracts.registry import Registered, registry
-from cuefusion.errors import CuefusionError, GraphError, PluginError
+from cuefusion.errors import CuefusionError, GraphError, OverwriteError, PluginError
+from cuefusion.runtime.inputs import guarding_inputs
 
 COMMANDS = (
     "train",
@@ -53,12 +57,32 @@ class _Commands(click.Group):
             return name, loaded, rest
         return name, command, rest
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with forgiving_streams(), guarding_inputs(partial(named_inputs, set())):
+            return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except CuefusionError as error:
-            click.echo(as_text(f"Error: {error}"), err=True)
-            ctx.exit(2 if isinstance(error, GraphError) else 1)
+        except Exception as error:
+            if (reason := _reason(error)) is None:
+                raise
+            click.echo(as_text(f"Error: {reason}"), err=True)
+            ctx.exit(2 if isinstance(error, GraphError | OverwriteError) else 1)
+
+
+def _reason(error: Exception) -> str | None:
+    """One line for a fault of the input or of the machine. A bug has none, and keeps its traceback."""
+    if isinstance(error, CuefusionError):
+        return str(error)
+    if isinstance(error, MemoryError) or "can't start new thread" in str(error):
+        detail = f" ({error})" if str(error) else ""
+        return f"There is not enough memory{detail}. Lower --memory or --jobs, or use fewer samples."
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+    if isinstance(error, ImportError):  # Short of memory, a library cannot even be mapped.
+        return f"A library failed to load: {str(error).strip().rpartition(chr(10))[2]}"
+    return None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -35,11 +35,14 @@ def command(output: Path) -> None:
 
     from cuefusion import FusionClassifier
     from cuefusion.reporting.evaluation import evaluate
+    from cuefusion.runtime.output import check_writable
 
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise click.FileError(str(output), error.strerror) from error
+    check_writable(model_file := output / "digits.cuefusion")
+    check_writable(report := output / "report.html")
     digits = load_digits()
     images, labels = np.round(digits.images * 255 / 16).astype(np.uint8), digits.target
     training = len(labels) // 3
@@ -51,6 +54,6 @@ def command(output: Path) -> None:
         result = evaluate(images, labels, model, test=slice(training, None), integrators=_RIVALS)
         model.fit(images[:training], labels[:training])
     click.echo(result)
-    model.save(output / "digits.cuefusion")
-    result.save_report(output / "report.html")
-    click.echo(f"\nSaved {output / 'digits.cuefusion'}. Open {output / 'report.html'} in a browser.", err=True)
+    model.save(model_file)
+    result.save_report(report)
+    click.echo(f"\nSaved {model_file}. Open {report} in a browser.", err=True)

@@ -16,4 +16,5 @@ def command(model: Path, as_recipe: bool) -> None:
     from cuefusion.estimators.outline import summary
 
     loaded = load(model)
-    click.echo(loaded.to_recipe() if as_recipe else as_text(summary(loaded.model_)))
+    # TOML is UTF-8, whatever the encoding of standard output.
+    click.echo(loaded.to_recipe().encode("utf-8", "backslashreplace") if as_recipe else as_text(summary(loaded.model_)))

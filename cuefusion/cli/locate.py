@@ -48,6 +48,7 @@ def command(model: Path, read_data: Callable[..., "Dataset"], as_json: bool, dra
     locators(trained)
     with working():
         dataset = read_data(trained.kinds)
+        pictures = [] if draw is None else _planned_pictures(dataset.ids, draw)
         found, faults = answer_each(trained, dataset.data, partial(locate, trained), False)
         records: list[dict[str, Any]] = []
         for row, name in enumerate(dataset.ids):
@@ -55,8 +56,8 @@ def command(model: Path, read_data: Callable[..., "Dataset"], as_json: bool, dra
             rows = [{"detections": list(map(_in_full, detections))}] if as_json else list(map(_in_brief, detections))
             records += [{"input": name, **each, **fault} for each in rows or [{}]]
         (print_json if as_json else print_csv)(records)
-        if draw is not None:
-            _draw(trained, dataset, found, draw)
+        if pictures:
+            _draw(trained, dataset, found, pictures)
     if faults:
         lines = [f"{dataset.ids[row]}: {reason}" for row, reason in faults.items()]
         raise DataError("\n  ".join([f"{len(faults)} of the {len(dataset)} inputs had faults:", *lines]))
@@ -80,7 +81,24 @@ def _in_full(detection: "Detection") -> dict[str, Any]:
     return {"accepted": detection.accepted, **attrs.asdict(detection)}
 
 
-def _draw(model: "Model", dataset: "Dataset", found: dict[int, list["Detection"]], folder: Path) -> None:
+def _planned_pictures(ids: list[str], folder: Path) -> list[Path]:
+    """Where each input's picture goes, and last the model's."""
+    from cuefusion.runtime.output import check_writable
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    stems = [Path(name).stem for name in ids]
+    if len({stem.casefold() for stem in stems}) < len(stems):
+        stems = [f"{row}-{stem}" for row, stem in enumerate(stems, 1)]
+    paths = [*(folder / f"{stem}-located.png" for stem in stems), folder / "model.png"]
+    for path in paths:
+        check_writable(path)
+    return paths
+
+
+def _draw(model: "Model", dataset: "Dataset", found: dict[int, list["Detection"]], paths: list[Path]) -> None:
     from cuefusion.contracts.reading import read_sources
     from cuefusion.contracts.walk import find_all
     from cuefusion.engine.features import Features
@@ -88,16 +106,10 @@ def _draw(model: "Model", dataset: "Dataset", found: dict[int, list["Detection"]
     from cuefusion.reporting.pictures import draw_portraits, draw_scene
     from cuefusion.runtime.output import replacing
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     finders = locators(model)
-    with replacing(folder / "model.png") as file:
+    with replacing(paths[-1]) as file:
         draw_portraits([portrait for finder in finders for portrait in finder.portraits()]).savefig(file, format="png")
     source = read_sources(dataset.data, model.kinds)[next(find_all(Features, finders[0])).input]
-    stems = [Path(name).stem for name in dataset.ids]
-    distinct = len({stem.casefold() for stem in stems}) == len(stems)
     for row in (row for row in found if source.present[row]):
-        with replacing(folder / f"{'' if distinct else f'{row + 1}-'}{stems[row]}-located.png") as file:
+        with replacing(paths[row]) as file:
             draw_scene(source.kind.decode(source.data[row], None), found[row]).savefig(file, format="png")

@@ -10,7 +10,7 @@ from cuefusion.cli.data_options import labelled_data
 from cuefusion.cli.model_options import chosen_model
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.terminal import as_text, working
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, unknown_labels, warn
 
 if TYPE_CHECKING:
     from cuefusion.data.dataset import Dataset
@@ -39,8 +39,6 @@ def command(
             raise click.UsageError("--false-alarm-rate needs --one-class.")
         model.set_params(false_alarm_rate=false_alarm_rate)
     check_writable(output)
-    if output.exists() and any(map(output.samefile, click.get_current_context().params["data"])):
-        raise click.UsageError(f"{output} is the data, which the model would overwrite.")
     with working():
         dataset = read_data(labelled=not one_class)
         if dataset.roles:
@@ -53,15 +51,30 @@ def command(
 
 
 def _train_classifier(model: Any, dataset: "Dataset", output: Path) -> None:
+    test = _scorable_test(dataset)
     model.fit(dataset.data, dataset.labels, dataset.groups).save(output)
     click.echo(
         f"Saved {output}: {len(model.classes_)} classes, {_contents(dataset)}, "
         f"{model.model_.held_out.error:.1%} error on the inner folds.",
         err=True,
     )
-    if dataset.test is not None:
-        error = 1 - model.score(dataset.test.data, dataset.test.labels)
-        click.echo(f"{error:.1%} error on the {len(dataset.test)} test samples.", err=True)
+    if test is not None:
+        error = 1 - model.score(test.data, test.labels)
+        which = "" if len(test) == len(dataset.test or ()) else " whose labels training saw"
+        click.echo(f"{error:.1%} error on the {len(test)} test samples{which}.", err=True)
+
+
+def _scorable_test(dataset: "Dataset") -> "Dataset | None":
+    """The test samples that a model could get right. The labels of the others are named before the long work."""
+    import numpy as np
+
+    if (test := dataset.test) is None or test.labels is None or dataset.labels is None:
+        return None
+    if (known := np.isin(test.labels, dataset.labels)).all():
+        return test
+    sentence = unknown_labels(test.labels[~known], np.unique(dataset.labels))
+    warn(f"{sentence} That leaves {known.sum()} of the {len(test)} test samples to score.")
+    return test.take(known) if known.any() else None
 
 
 def _train_detector(model: Any, dataset: "Dataset", output: Path) -> None:

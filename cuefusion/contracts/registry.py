@@ -155,7 +155,8 @@ def registry() -> Registry:
 def discover(blocked: str) -> Registry:
     try:
         # `get_group_named` would hide one of two entry points that share a name.
-        points = entrypoints.get_group_all("cuefusion")
+        # Entries that are not text would stop `entrypoints`, and `import` skips them too.
+        points = entrypoints.get_group_all("cuefusion", [entry for entry in sys.path if isinstance(entry, str)])
     except configparser.Error as error:
         raise PluginError(f"An installed package has damaged metadata. Reinstall or remove it.\n{error}") from error
     return Registry(points, blocked.replace(",", " ").split())

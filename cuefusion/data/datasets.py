@@ -18,6 +18,7 @@ from cuefusion.data.folders import (
     TABLES,
     check_listed,
     contents,
+    data_files_under,
     holds_samples,
     is_sample,
     read_class_folders,
@@ -27,6 +28,7 @@ from cuefusion.data.matrices import read_matrices
 from cuefusion.data.parts import split_parts
 from cuefusion.data.unreadable import without_unreadable
 from cuefusion.errors import DataError, listing, warn
+from cuefusion.runtime.inputs import protect
 from cuefusion.samples.image import Masked
 from cuefusion.samples.views import Views
 
@@ -108,6 +110,7 @@ def _as_paths(given: Paths) -> list[Path]:
 
 
 def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_folders: bool) -> Dataset:
+    protect(file for path in paths for file in (data_files_under(path) if path.is_dir() else [path]))
     folders = [path for path in paths if path.is_dir()]
     model = None if class_folders else wanted
     paths = [found for path in paths for found in (_data_files(path, reading, model) if path.is_dir() else [path])]

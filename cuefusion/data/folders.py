@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cuefusion.contracts.input_kind import InputKind
@@ -85,6 +86,15 @@ def check_listed(folder: Path, listed: list[Path], classes: set[str]) -> None:
             "table itself to use only those that it lists, or move it away to use them all."
         )
     _report(omitted, f"{kind.noun} are not in the table")
+
+
+def data_files_under(folder: Path) -> list[Path]:
+    """Every sample, table and matrix file at any depth, whether or not it would be used."""
+    suffixes = {*TABLES, *MATRICES, *(suffix for kind in file_kinds() for suffix in kind.suffixes)}
+    found: list[Path] = []
+    with suppress(DataError):  # Whoever reads a folder reports that it cannot be read.
+        found.extend(path for path in _files_under(folder) if path.suffix.lower() in suffixes)
+    return found
 
 
 def _files_under(folder: Path, enclosing: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -22,6 +22,7 @@ from cuefusion.data.dataset import Reading
 from cuefusion.data.folders import is_sample
 from cuefusion.data.headers import UNKNOWN, find_header
 from cuefusion.errors import DataError
+from cuefusion.runtime.inputs import protect
 
 _LINES_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|True|False")
@@ -63,7 +64,9 @@ class Table:
 
     def paths(self, role: str) -> list[Path | None]:
         """The files that the column with this role names."""
-        return [self.path.parent / typed.replace("\\", "/") if typed else None for typed in self.text(role)]
+        paths = [self.path.parent / typed.replace("\\", "/") if typed else None for typed in self.text(role)]
+        protect(filter(None, paths))
+        return paths
 
     def row_names(self) -> list[str]:
         return [str(row + 1) for row in range(len(self.lines))]

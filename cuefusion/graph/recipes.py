@@ -17,6 +17,7 @@ from cuefusion.contracts.component import Component, changed_settings, settings
 from cuefusion.contracts.registry import registry
 from cuefusion.errors import GraphError, PluginError, suggestion
 from cuefusion.graph.branch import Branch, Fusion
+from cuefusion.runtime.inputs import protect
 
 _OPTION_VALUES = {
     "cv": "the number of inner folds, at least 2",
@@ -61,6 +62,7 @@ def recipe_text(recipe: str | PathLike[str]) -> str:
             return files(package).joinpath(resource).read_text("utf-8")
         except (Exception, SystemExit) as error:
             raise PluginError(f"The recipe {entry.qualified_name!r} failed to load: {error}") from error
+    protect([recipe])
     try:
         with Path(recipe).open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CHARACTERS + 1)

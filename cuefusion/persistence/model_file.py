@@ -17,6 +17,7 @@ from cuefusion.graph.branch import Fusion
 from cuefusion.persistence.format_1 import from_format_1
 from cuefusion.persistence.schema import FORMAT_VERSION, RECORDS, Saved
 from cuefusion.persistence.state import StateReader, StateWriter
+from cuefusion.runtime.inputs import protect
 from cuefusion.runtime.output import replacing
 
 FORMAT = "cuefusion-model"
@@ -50,6 +51,7 @@ def write_model(saved: Saved, path: str | PathLike[str]) -> None:
 
 
 def read_model(path: str | PathLike[str]) -> Saved:
+    protect([path])
     try:
         file = open(path, "rb")  # noqa: PTH123, SIM115  (opened apart, since reading fails for other reasons)
     except OSError as error:

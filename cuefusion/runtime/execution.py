@@ -13,7 +13,7 @@ from typing import Any
 import attrs
 
 from cuefusion.errors import GraphError
-from cuefusion.runtime.executors import Context, DaskExecutor, Executor
+from cuefusion.runtime.executors import Context, DaskExecutor, Executor, wait_for_a_worker
 from cuefusion.runtime.threads import using_threads
 
 # Threads that wait for a cluster cost nothing, so there may be more than there are cores.
@@ -82,8 +82,5 @@ def _connected(address: object) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise GraphError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
-        try:
-            client.wait_for_workers(1, timeout=60)
-        except TimeoutError as error:
-            raise GraphError(f"The scheduler at {address} has had no worker for a minute.") from error
+        wait_for_a_worker(client)
         yield client

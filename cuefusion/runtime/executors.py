@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import attrs
 
 from cuefusion.arrays import Batch, blocks, length
+from cuefusion.errors import ClusterError
 from cuefusion.runtime.progress import Advance
 from cuefusion.runtime.threads import parallel_map
 
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 Context: TypeAlias = Callable[[], AbstractContextManager[None]]
 
 _BATCHES_IN_A_TASK = 16
+_SECONDS_BETWEEN_CHECKS = 5
+_SECONDS_WITHOUT_WORKERS = 60
 
 
 class Executor:
@@ -55,12 +58,41 @@ class DaskExecutor(Executor):
         warnings.filterwarnings("ignore", "Sending large graph")
         # Each task carries its own data. Scattered data would die with its worker; this way Dask just runs it again.
         tasks = (cloudpickle.dumps((self.worker_context(), function, item)) for item in items)
-        futures = [self.client.submit(_run, task, pure=False) for task in tasks]
-        while futures:
-            result, caught = futures.pop(0).result()
-            for warning in caught:
-                warnings.warn(warning, stacklevel=1)
-            yield result
+        with self._explaining_failure():
+            futures = [self.client.submit(_run, task, pure=False) for task in tasks]
+            while futures:
+                result, caught = self._result(futures.pop(0))
+                for warning in caught:
+                    warnings.warn(warning, stacklevel=1)
+                yield result
+
+    def _result(self, future: Any) -> Any:
+        """Dask itself would wait for ever once its last worker is gone."""
+        while True:
+            try:
+                future.exception(timeout=_SECONDS_BETWEEN_CHECKS)
+            except TimeoutError:
+                wait_for_a_worker(self.client)
+            else:
+                return future.result()
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+        from distributed.comm.core import CommClosedError
+
+        try:
+            yield
+        except KilledWorker as error:
+            raise ClusterError(
+                "Every Dask worker that ran one of the tasks died, most likely for lack of memory. Give the workers "
+                "more, or lower `memory`."
+            ) from error
+        except Exception as error:
+            if self.client.status == "running" and not isinstance(error, FutureCancelledError | CommClosedError):
+                raise
+            raise ClusterError("The connection to the Dask scheduler was lost before the work was done.") from error
 
     def spread(
         self,
@@ -75,6 +107,13 @@ class DaskExecutor(Executor):
             results += done
             advance(sum(map(length, task)))
         return results
+
+
+def wait_for_a_worker(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
+    except TimeoutError as error:
+        raise ClusterError(f"The Dask scheduler has had no worker for {_SECONDS_WITHOUT_WORKERS} seconds.") from error
 
 
 def _run(task: bytes) -> tuple[Any, list[Warning]]:

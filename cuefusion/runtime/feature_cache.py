@@ -16,6 +16,7 @@ from scipy import sparse
 
 from cuefusion.arrays import Batch, stack
 from cuefusion.errors import DataError
+from cuefusion.runtime.inputs import check_not_input
 
 
 @attrs.frozen
@@ -37,7 +38,7 @@ class FeatureCache:
             item = batch[[row]] if sparse.issparse(batch) else batch[row]
             if not (sparse.issparse(item) or (isinstance(item, np.ndarray) and item.dtype.kind in "biuf")):
                 return
-            path = self._path(cue, content)
+            check_not_input(path := self._path(cue, content))
             draft = path.with_suffix(f".{uuid.uuid4().hex}")
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)

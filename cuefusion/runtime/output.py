@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import IO
 
 from cuefusion.errors import ModelFileError
+from cuefusion.runtime.inputs import check_not_input
 
 
 def check_writable(path: str | PathLike[str]) -> None:
     """Refuse now, before the long work, a path that `replacing` could not write."""
+    check_not_input(path, planned=True)
     with _writing_to(path) as target:
         tempfile.TemporaryFile(dir=target.parent).close()
 
@@ -22,6 +24,7 @@ def check_writable(path: str | PathLike[str]) -> None:
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole and on disk."""
+    check_not_input(path)
     with _writing_to(path) as target:
         draft = target.with_name(f".{uuid.uuid4().hex}.partial")
         try:

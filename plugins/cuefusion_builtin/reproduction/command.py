@@ -1,10 +1,11 @@
 """`cuefusion reproduce`."""
 
+import os
 from pathlib import Path
 
 import click
 
-from cuefusion.api import DataError, check_writable, heavy_work, listing, print_columns, working
+from cuefusion.api import DataError, check_writable, heavy_work, listing, print_columns, protect, working
 from cuefusion_builtin.reproduction.filipovych_ribeiro import Figure3
 from cuefusion_builtin.reproduction.nilsback_caputo import NilsbackCaputo
 from cuefusion_builtin.reproduction.table import Table
@@ -20,8 +21,12 @@ _TABLES = {
 }
 
 
+def _files_under(folder: Path) -> list[Path]:
+    return [Path(parent, name) for parent, _, names in os.walk(folder, followlinks=True) for name in names]
+
+
 @click.command("reproduce")
-@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("data", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--table", "chosen", multiple=True, type=click.Choice(list(_TABLES)), help="Only this one. Repeatable.")
 @click.option(
     "--chart",
@@ -49,6 +54,9 @@ def command(data: Path, chosen: tuple[str, ...], chart: Path) -> None:
     if absent := sorted({_TABLES[name] for name in names if not (data / _TABLES[name]).is_dir()}):
         raise DataError(f"{data} lacks {listing(absent)}. Choose the tables that you have data for with --table.")
     if "figure-3" in names:
+        # Not all of DATA, which may be the folder that holds the last run's chart.
+        folders = {data / Path(name).parts[0] for name in _TABLES.values()}
+        protect(file for folder in folders for file in _files_under(folder))
         check_writable(chart)
     paper = NilsbackCaputo(data)
     in_order = (paper.table_1, paper.table_2, paper.table_3, paper.table_4, paper.table_5, figure_3)
