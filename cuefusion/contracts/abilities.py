@@ -56,6 +56,12 @@ class CrossValidates(Protocol):
 
 
 @runtime_checkable
+class FitsWithFolds(Protocol):
+    def fit_with_folds(self, data: Batch, task: Task) -> tuple[BaseLearner, Array]:
+        """A fitted learner and its out-of-fold margins, where the folds' fits make up the learner or settle it."""
+
+
+@runtime_checkable
 class FitsLowRank(Protocol):
     def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[BaseLearner, Array]:
         """A fitted learner and its out-of-fold margins, from comparisons with a few landmarks, not all the samples."""

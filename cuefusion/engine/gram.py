@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from cuefusion.arrays import Array, Batch, take
-from cuefusion.contracts.abilities import CrossValidates, able
+from cuefusion.contracts.abilities import CrossValidates, FitsWithFolds, able
 from cuefusion.contracts.evidence import Transform
 from cuefusion.contracts.faults import blaming, fitted_copy
 from cuefusion.contracts.kernel import Kernel
@@ -60,7 +60,15 @@ class ExactGram:
     ) -> tuple[Array, Machine[Any] | None]:
         """Out-of-fold margins from one transform for all folds, and the fit on all samples if it came with them."""
         held_out = np.full((len(task), task.n_classes), np.nan)
-        if (present := transform.present(task.samples)).any():
+        present = transform.present(task.samples)
+        if able(learner, FitsWithFolds):
+            usable, seen = task.take(present).condensed()
+            if len(seen) < task.target.fewest_classes:
+                return held_out, None
+            with room_for(learner, usable), blaming(learner):
+                fitted, held_out[np.ix_(present, seen)] = learner.fit_with_folds(transform(usable.samples), usable)
+            return held_out, Machine.on_support(transform, fitted_copy(learner, fitted), seen, task.n_classes)
+        if present.any():
             usable = task.take(present)
             with room_for(learner, usable), blaming(learner):
                 data = transform(usable.samples)

@@ -41,6 +41,11 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
+def positions_field() -> Any:
+    """A setting that holds the positions of some columns, or of none."""
+    return attrs.field(default=(), converter=as_tuple, validator=attrs.validators.deep_iterable(whole(0)))
+
+
 def lower_case(value: str) -> str:
     return str(value).lower()
 

@@ -18,6 +18,8 @@ ENTRIES = entries(
     ("fisher-vector", "fisher:FisherVector", "Dense gradient, colour or outline patches, against a learned codebook."),
     ("pixels", "pixels:Pixels", "The image itself, as a small thumbnail."),
     ("vector", "vector:Vector", "A table's rows, scaled to suit what they hold."),
+    ("ranks", "ranks:Ranks", "A table's numbers as ranks, with its category codes and blanks, for trees."),
+    ("splines", "splines:Splines", "A table's numbers as linear splines, and its categories one-hot."),
     ("precomputed", "precomputed:PrecomputedRows", "The rows of a Precomputed view."),
     ("function", "adapters:FunctionCue", "Any plain function of one sample."),
     ("transformer", "adapters:TransformerCue", "Any scikit-learn transformer."),

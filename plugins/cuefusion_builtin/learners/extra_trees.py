@@ -1,0 +1,73 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), grown by scikit-learn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from cuefusion.api import Array, Batch, Task
+from cuefusion_builtin.learners.fold_trees import FoldTrees, Labelled, TreeLearner
+from cuefusion_builtin.learners.forest import Forest
+from cuefusion_builtin.validators import whole
+
+_MOST_ROWS_A_TREE = 20_000
+_COLUMNS_AT_A_SPLIT = 0.33
+# A class that no tree votes for is unlikely, not impossible.
+_DOUBT = 0.03
+
+
+@attrs.frozen
+class ExtraTrees(TreeLearner):
+    """A forest whose splits are the best of a few drawn at random. Margins are logarithms of its votes.
+
+    The model holds the trees of all the inner folds. Each tree sees 20,000 rows at most.
+
+    Parameters
+    ----------
+    categorical : tuple of int
+        The positions of the columns that hold category codes, counted from 0.
+    trees : int
+        How many in each fold.
+    leaf_size : int
+        The fewest rows in a leaf.
+    """
+
+    trees: int = attrs.field(default=40, validator=whole(1))
+    leaf_size: int = attrs.field(default=1, validator=whole(1))
+
+    def _folds(self, data: Batch, task: Task, splits: list[tuple[Array, Array]]) -> list[FoldTrees]:
+        return [fold for fold, _ in self._grown(self._grow, data, task, splits)]
+
+    def _link(self, values: Array) -> Array:
+        return np.log(values + _DOUBT / values.shape[1])
+
+    def _grow(self, training: Labelled, held: Labelled, seed: int) -> tuple[Forest, None]:
+        from sklearn.tree import ExtraTreeClassifier  # Prediction does not need it.
+
+        rng, (count, width), trees = np.random.default_rng(seed), training.rows.shape, []
+        columns = max(round(_COLUMNS_AT_A_SPLIT * width), min(width, 2))
+        for _ in range(self.trees):
+            some = np.sort(rng.choice(count, _MOST_ROWS_A_TREE, False)) if count > _MOST_ROWS_A_TREE else slice(None)
+            tree = ExtraTreeClassifier(
+                min_samples_leaf=self.leaf_size, max_features=columns, random_state=rng.integers(2**31)
+            )
+            rows = np.asfortranarray(training.rows[some])
+            trees.append(tree.fit(rows, training.labels[some], training.weights[some], check_input=False))
+        return forest_of(trees, training.labels.max() + 1), None
+
+
+def forest_of(trees: Sequence[Any], n_classes: int) -> Forest:
+    """The mean probabilities of scikit-learn's fitted trees, whose classes are numbered from 0."""
+
+    def gathered(name: str) -> Array:
+        return np.concatenate([getattr(tree.tree_, name) for tree in trees])
+
+    def leaves(tree: Any) -> sparse.coo_array:
+        votes = sparse.coo_array(tree.tree_.value[tree.tree_.children_left < 0, 0] / len(trees))
+        return sparse.coo_array((votes.data, (votes.row, tree.classes_[votes.col])), (votes.shape[0], n_classes))
+
+    children = np.column_stack([gathered("children_left"), gathered("children_right")])
+    nodes = gathered("feature"), gathered("threshold"), children, children[:, 0] < 0
+    return Forest.of_nodes([tree.tree_.node_count for tree in trees], *nodes, sparse.vstack(list(map(leaves, trees))))

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from cuefusion.api import DataError, dense
+from cuefusion_builtin.cues import Ranks, Splines
+
+nan = np.nan
+
+
+def test_ranks_share_ties_keep_codes_and_mark_blanks():
+    table = np.array([[1, 2], [1, 0], [5, nan], [1e9, 1], [nan, 0], [nan, 0], [nan, 0]])
+    found = Ranks(1).fit(table, None, 0).encode(np.array([[1, 2], [3, nan], [nan, 7], [1e12, 0]]))
+    np.testing.assert_array_equal(found, [[0.25, 2, 0], [0.4375, -1, 0], [0.625, 7, 1], [0.875, 0, 0]])
+
+
+def test_a_blank_is_a_category_and_an_unseen_code_is_none():
+    table = np.array([[0], [0], [1], [1], [nan], [nan], [2]])
+    found = Splines(0).fit(table, None, 0).encode(np.array([[nan], [0], [1], [2], [9]]))
+    np.testing.assert_array_equal(found > 0, np.eye(5, 3))
+
+
+def test_a_wild_cell_hardly_moves_the_other_rows():
+    table = np.random.default_rng(0).normal(size=(300, 1))
+    wild = np.vstack([table, [[-1e9]]])
+    clean, found = (Splines().fit(each, None, 0).encode(table) for each in (table, wild))
+    np.testing.assert_allclose(found, clean, atol=0.1)
+
+
+@pytest.mark.parametrize("cue", [Ranks, Splines])
+@pytest.mark.parametrize("width", [6, 600])
+def test_sparse_and_dense_tables_give_the_same_features(cue, width):
+    table = np.random.default_rng(0).poisson(0.1, (50, width)).astype(float)
+    table[:4, :2] = nan
+    expected = dense(cue(1).fit(table, None, 0).encode(table))
+    found = dense(cue(1).fit(sparse.csr_array(table), None, 0).encode(sparse.csr_array(table)))
+    assert np.isfinite(expected).all()
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("cue", [Ranks, Splines])
+def test_a_category_column_that_the_table_lacks_is_named(cue):
+    with pytest.raises(DataError, match="names column 2, but the table has only 2"):
+        cue(2).fit(np.ones((4, 2)), None, 0)
