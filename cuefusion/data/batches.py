@@ -33,6 +33,10 @@ class Batches(Table):
     def lines(self) -> Array:
         return np.concatenate([table.lines for table in self._positions])
 
+    @property
+    def parts(self) -> Array:
+        return np.repeat(np.arange(len(self._positions)), [len(table.lines) for table in self._positions])
+
     def is_text(self, column: int) -> bool:
         return all(table.is_text(at) or table.is_empty(at) for table, at in self._own(column))
 

@@ -69,7 +69,7 @@ def read_dataset(
         dataset = attrs.evolve(dataset, test=None)
 
     def usable(part: Dataset) -> Dataset:
-        part = attrs.evolve(part, data=Views(part.data.views, value_range=reading.value_range))
+        part = attrs.evolve(part, data=Views(part.data.views, value_range=reading.value_range, keep=part.data.keep))
         part = _with_labels(part, training) if labelled else part
         return without_unreadable(part) if skip_unreadable else part
 

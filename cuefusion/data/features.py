@@ -12,7 +12,8 @@ from cuefusion.contracts.input_kind import InputKind
 from cuefusion.data.dataset import Reading, Wanted, plain_name
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing, suggestion, warn
-from cuefusion.samples.columns import columns_matching, names_a_key
+from cuefusion.samples.columns import columns_matching
+from cuefusion.samples.leaks import Leak, find_leaks, names_a_key, report_leaks
 
 
 @attrs.frozen(eq=False)
@@ -58,7 +59,12 @@ def trained_block(tables: Sequence[Table], reading: Reading, view: str, kinds: S
         if not own and len(tables) > 1:
             return None
         table = (own or tables)[0]
-        columns = _features(table, _candidates(table, range(len(table.names)), reading), reading, None)
+        columns = _candidates(table, range(len(table.names)), reading)
+        numbers = [column for column in columns if not table.is_text(column)]
+        # A model that left out columns of an array skips them by position, and so needs them all.
+        skips = any(getattr(kind, "positions_", None) is not None for kind in kinds)
+        is_whole = skips and any(getattr(kind, "width_", None) == len(numbers) for kind in kinds)
+        columns = numbers if is_whole else _features(table, columns, reading, None)
         return Block(table, columns, [table.names[column] for column in columns])
     found = {table: _by_name(names, table) for table in own or tables}
     complete = [table for table, columns in found.items() if len(columns) == len(names)]
@@ -83,6 +89,11 @@ def check_unused(tables: Sequence[Table], wanted: Wanted) -> None:
             raise DataError(f"Both {table.path} and another table have the columns of {view!r}. Give one at a time.")
     if idle := [table.path for table in tables if not table.roles.keys() & {"label", "group"}]:
         warn(f"These tables are in no view, and are left out: {listing(idle)}.")
+
+
+def kept_names(tables: Sequence[Table], reading: Reading) -> list[str]:
+    """The columns that `keep` stands for. `fit` needs them by name, or would leave them out after all."""
+    return [table.names[column] for table in tables for column in _matching(reading.keep, table)]
 
 
 def trained_names(kinds: Sequence[InputKind]) -> list[str]:
@@ -123,38 +134,16 @@ def _features(table: Table, columns: list[int], reading: Reading, labels: Array 
     text = [column for column in columns if table.is_text(column)]
     _report(table, text, "hold text")
     kept = set(_matching(reading.keep, table))
+    # These are not even parsed, since ids such as 12a are no numbers.
     named = [at for at in columns if at not in kept and at not in text and names_a_key(table.names[at])]
     columns = [column for column in columns if column not in text and column not in named]
-    values = dict(zip(columns, table.numbers(columns).T, strict=True))
-    counting = [at for at in columns if at not in kept and _counts_rows(values[at])]
-    _report(table, named + counting, "look like ids or labels", "--keep")
-    copies = []
-    if labels is not None:
-        labelled = labels != ""
-        classes = np.unique(labels[labelled], return_inverse=True)[1]
-        copies = [at for at in columns if at not in kept and _renames(values[at][labelled], classes)]
-        _report(table, copies, "repeat the labels", "--keep")
-    return [column for column in columns if column not in counting + copies]
-
-
-def _counts_rows(values: Array) -> bool:
-    """Whether whole numbers never repeat and mostly follow one another, in enough rows to rule chance out."""
-    if values[0] % 1 > 0:
-        return False
-    steps = np.diff(known := np.sort(values[~np.isnan(values)]))
-    return len(known) >= 8 and bool(steps.all() and 2 * (steps != 1).sum() <= len(known) - 6 and not (known % 1).any())
-
-
-def _renames(values: Array, classes: Array) -> bool:
-    """Whether each class has one value, and no two have the same, in enough known rows to rule chance out."""
-    known = ~np.isnan(values)
-    values, classes = values[known], classes[known]
-    codes = np.full(classes.max(initial=0) + 1, np.nan)
-    codes[classes] = values
-    if (values != codes[classes]).any():
-        return False
-    codes = codes[~np.isnan(codes)]
-    return len(values) >= 2 * len(codes) + 8 and len(set(codes)) == len(codes) > 1
+    names = [table.names[column] for column in columns]
+    classes = None if labels is None else np.where(labels == "", -1, np.unique(labels, return_inverse=True)[1])
+    found = find_leaks(table.numbers(columns), names, classes, table.parts)
+    leaks = {columns[at]: leak for at, leak in found.items() if columns[at] not in kept}
+    leaks |= dict.fromkeys(named, Leak.KEY)
+    report_leaks(leaks, table.names, str(table.path), "--keep", "Leave them out with --ignore")
+    return [column for column in columns if column not in leaks]
 
 
 def _report(table: Table, columns: Sequence[int], reason: str, remedy: str | None = None) -> None:

@@ -14,7 +14,7 @@ from cuefusion.arrays import Array
 from cuefusion.contracts.reading import recognise
 from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
-from cuefusion.data.features import Block, check_unused, trained_block, trained_names, training_blocks
+from cuefusion.data.features import Block, check_unused, kept_names, trained_block, trained_names, training_blocks
 from cuefusion.data.headers import UNKNOWN
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing, warn
@@ -69,7 +69,7 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         raise DataError(f"{listing(paths)} needs {needs}, but has only {listing(map(repr, names))}.")
     check_unused([table for table in tables if table not in used], wanted or {})
     roles = {role: table.names[at] for table in reversed(tables) for role, at in table.roles.items()}
-    return Dataset(Views(views), join.ids, labels, groups, roles=roles)
+    return Dataset(Views(views, keep=kept_names(tables, reading)), join.ids, labels, groups, roles=roles)
 
 
 def _check_guessed_label(table: Table) -> None:

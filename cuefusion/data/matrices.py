@@ -61,7 +61,7 @@ def _dataset(arrays: dict[str, Any], reading: Reading, path: Path) -> Dataset:
     if any(len(column) != count for column in columns.values()):
         raise DataError(f"In {path}, {listing(roles.values())} differ in length.")
     ids = [str(key) for key in columns.get("id", range(1, count + 1))]
-    return Dataset(Views(views), ids, columns.get("label"), columns.get("group"), roles=roles)
+    return Dataset(Views(views, keep=reading.keep), ids, columns.get("label"), columns.get("group"), roles=roles)
 
 
 def _is_view(matrix: Any) -> bool:

@@ -76,6 +76,11 @@ class Table:
         """Where each row is in the file, counting from 1."""
         return self._cells.index.to_numpy() + self._header_row + 2
 
+    @property
+    def parts(self) -> Array | None:
+        """Which file each row is from, if there are several."""
+        return None
+
     def is_text(self, column: int) -> bool:
         """Whether a column holds words alone, as against numbers of which some may be mistyped."""
         if self._kinds[column] in "biuf":

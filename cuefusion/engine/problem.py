@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from cuefusion.arrays import Array
 from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, able
 from cuefusion.contracts.input_kind import Input, InputKind, Source
-from cuefusion.contracts.reading import Sources, fit_sources
+from cuefusion.contracts.reading import fit_sources
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.task import Task
 from cuefusion.engine.comparisons import keep_only_support_vectors
@@ -20,14 +20,14 @@ from cuefusion.engine.features import extract_together
 from cuefusion.engine.gram import ExactGram, gram_of
 from cuefusion.engine.handles import FusionHandle
 from cuefusion.engine.labels import numbered_groups
+from cuefusion.engine.leaks import without_leaks
 from cuefusion.engine.model import Model, coverage_of
 from cuefusion.engine.nystrom import with_gram_that_fits
 from cuefusion.engine.target import BaseTarget
 from cuefusion.errors import DataError, GraphError, listing, warn
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_inputs, check_missing, checked
-from cuefusion.samples.columns import names_a_key
-from cuefusion.samples.views import Views, as_views
+from cuefusion.samples.views import as_views
 
 
 @attrs.frozen(eq=False)
@@ -47,7 +47,7 @@ class Problem:
         views.check_order(labels=labels, groups=groups)
         graph = checked(graph.bound(views.views))
         sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()))
-        _warn_of_keys(views, sources)
+        sources = without_leaks(views, sources, labels)
         graph = graph.with_leaves(lambda branch: _suited(branch, sources[branch.input], target))
         check_inputs(graph, sources)
         samples = Samples(sources, np.arange(len(views)))
@@ -108,11 +108,3 @@ def _suited(branch: Branch, source: Source, target: BaseTarget) -> Branch:
     if branch.kernel and branch.kernel.needs_non_negative and able(cue, CanBeNonNegative):
         cue = cue.non_negative()
     return attrs.evolve(branch, cue=target.adapt(cue))
-
-
-def _warn_of_keys(views: Views, sources: Sources) -> None:
-    for input, source in sources.items():
-        names = source.kind.columns_ if input.columns is None and source.kind.holds == "vector" else None
-        if keys := [repr(name) for name in names or () if names_a_key(name)]:
-            title = views.view(input.view).title
-            warn(f"{title} has features that look like ids or labels: {listing(keys)}.")

@@ -9,15 +9,6 @@ import numpy as np
 from cuefusion.arrays import Array
 from cuefusion.errors import DataError, suggestion
 
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|label)|index|row|unnamed: \d+|subject|patient|participant|fold|class|target|)|.*[a-z]I[Dd]"
-)
-
-
-def names_a_key(name: str) -> bool:
-    """Whether a column of this name probably holds ids, groups or labels, and so would leak as a feature."""
-    return bool(_IDENTIFIER.fullmatch(name))
-
 
 def column_positions(columns: Sequence[str | int] | None, names: Sequence[str | None], view: str) -> Array | None:
     if columns is None:

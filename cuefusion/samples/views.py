@@ -17,7 +17,8 @@ class Views:
 
     A row that is None or all NaN marks a missing view, and so does None in place of a whole view. `groups` travel
     with the rows, so they reach `fit` inside `GridSearchCV` and `cross_val_score`. `value_range` gives black and
-    white for images of more than 8 bits; without it, training settles them and the model remembers.
+    white for images of more than 8 bits; without it, training settles them and the model remembers. `keep` names
+    the columns, or whole views, that are features although they look like ids, labels or the order of the rows.
 
     >>> views = Views({"rna": np.zeros((3, 5)), "photo": ["a.jpg", None, "c.jpg"]}, groups=[7, 7, 8])
     >>> views[[0, 2]]["photo"]
@@ -29,12 +30,15 @@ class Views:
         views: Mapping[str, Any],
         groups: Iterable[Any] | None = None,
         value_range: tuple[float, float] | None = None,
+        *,
+        keep: Iterable[str | int] = (),
     ) -> None:
         if value_range is not None and not (
             np.shape(value_range) == (2,) and -np.inf < value_range[0] < value_range[1] < np.inf
         ):
             raise DataError(f"value_range is the values of black and of white, such as (0, 4095), not {value_range!r}.")
         self.value_range = value_range
+        self.keep = (keep,) if isinstance(keep, str) else tuple(keep)
         self.views = {str(name): view for name, view in views.items()}
         self.groups = None if groups is None else _as_array(list(unmasked(groups)))
         counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
@@ -70,14 +74,14 @@ class Views:
             return self.views[key]
         rows = row_positions(key, len(self))
         views = {name: take_rows(view, rows) for name, view in self.views.items()}
-        return Views(views, None if self.groups is None else self.groups[rows], self.value_range)
+        return Views(views, None if self.groups is None else self.groups[rows], self.value_range, keep=self.keep)
 
     def view(self, name: str, columns: tuple[str | int, ...] | None = None) -> View:
         return View(name, self.views[name], columns, self.value_range)
 
     def replacing(self, views: Mapping[str, Any]) -> "Views":
         """Other views of the same samples."""
-        return Views(views, self.groups, self.value_range)
+        return Views(views, self.groups, self.value_range, keep=self.keep)
 
     def __repr__(self) -> str:
         return f"Views({len(self)} samples of {listing(self.views)})"

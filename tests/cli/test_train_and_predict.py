@@ -91,7 +91,7 @@ def test_images_beside_numbers(cli, photos, tmp_path):
         for n, path in enumerate(paths)
     ]
     (table := photos / "table.csv").write_text("\n".join(["image,label,size", *lines]))
-    cli("train", table, "--view", "record=size", "-o", tmp_path / "model")
+    cli("train", table, "--view", "record=size", "--keep", "size", "-o", tmp_path / "model")
     paths[0].write_text("damaged")
     strict, lenient = (cli("predict", tmp_path / "model", table, *flag) for flag in ([], ["--skip-unreadable"]))
     assert [row["label"] for row in rows_of(strict)] == ["", *(path.parent.name for path in paths[1:])]

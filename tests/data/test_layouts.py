@@ -24,7 +24,7 @@ def test_columns_of_one_name_are_refused():
 
 
 def test_an_id_or_label_among_the_features_is_noticed():
-    with pytest.warns(UserWarning, match="look like ids or labels: 'sample_id', 'target'"):
+    with pytest.warns(UserWarning, match="look like ids or labels, and are not features: 'sample_id', 'target'"):
         FusionClassifier().fit(FRAME.assign(sample_id=FRAME.index, target=LABELS), LABELS)
 
 
