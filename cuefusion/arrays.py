@@ -64,3 +64,10 @@ def blocks(count: int, size: int) -> list[slice]:
     """Slices of at most `size` rows, as even as can be, that cover `count` rows."""
     pieces = -(-count // max(size, 1))
     return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
+
+
+def earlier_equals(values: Array) -> Array:
+    """For each value, how many before it are equal to it."""
+    order, counts = np.argsort(values, kind="stable"), np.empty(len(values), dtype=np.intp)
+    counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return counts

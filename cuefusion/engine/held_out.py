@@ -16,13 +16,16 @@ class HeldOut:
     confidence: Array
     correct: Array
     coverage: Array
+    groups: Array | None = None
+    """Equal for samples that belong together. None if each is its own group."""
 
     saved_as = "held-out"
 
     @classmethod
     def of(cls, probabilities: Array, coverage: Array, task: Task) -> Self:
         correct = probabilities.argmax(axis=1) == task.labels
-        return cls(probabilities.max(axis=1).astype(np.float32), correct, coverage.astype(np.float32))
+        groups = task.groups.astype(np.int32) if len(np.unique(task.groups)) < len(task) else None
+        return cls(probabilities.max(axis=1).astype(np.float32), correct, coverage.astype(np.float32), groups)
 
     @property
     def error(self) -> float:

@@ -2,24 +2,59 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from cuefusion import Branch, FusionClassifier, Views
+from cuefusion import Branch, FusionClassifier, Views, load
 from cuefusion.engine.held_out import HeldOut
 from cuefusion.errors import GraphError
 from cuefusion.estimators.abstention import abstains, least_confidence
 from tests.synthetic import table_views
 
 
-def test_the_threshold_is_the_lowest_with_an_exact_limit_within_the_rate():
+def threshold(confidence, correct, rate, groups=None):
+    return least_confidence(confidence, correct, np.arange(len(correct)) if groups is None else groups, rate)
+
+
+def calibrated(count):
     rng = np.random.default_rng(0)
-    confidence = rng.uniform(0.5, 1, 600).round(2).astype(np.float32)
-    correct = rng.random(600) < confidence
+    confidence = np.sort(rng.uniform(0.5, 1, count))[::-1]
+    return confidence, rng.random(count) < confidence
 
-    def limit(threshold):
-        kept = correct[confidence >= threshold]
-        return binomtest(int((~kept).sum()), len(kept), alternative="less").proportion_ci(0.9).high
 
-    expected = min(threshold for threshold in np.unique(confidence) if limit(threshold) <= 0.15)
-    assert least_confidence(confidence, correct, 0.15) == expected
+def test_the_threshold_passes_the_exact_test_and_the_next_does_not():
+    confidence, correct = calibrated(1000)
+    kept = np.count_nonzero(confidence >= threshold(confidence, correct, 0.15))
+    passed, failed = (
+        binomtest(int((~correct[:count]).sum()), count, 0.15, alternative="less").pvalue for count in (kept, kept + 20)
+    )
+    assert passed <= 0.1 < failed
+    assert 450 < kept < 600  # The true error reaches 15% at 600.
+
+
+@pytest.mark.parametrize("count", [100, 2000])
+def test_a_rate_that_no_threshold_has_is_promised_one_time_in_ten_at_most(count):
+    rng = np.random.default_rng(0)
+    found = [threshold(rng.uniform(0.8, 1, count), rng.random(count) > 0.101, 0.1) for _ in range(1000)]
+    assert np.isfinite(found).mean() <= 0.1
+
+
+def test_one_very_confident_mistake_does_not_silence_the_model():
+    confidence = np.linspace(0.999, 0.97, 400)
+    assert threshold(confidence, np.arange(400) > 0, 0.05) == 0.97
+
+
+def test_repeated_rows_add_no_assurance():
+    confidence, correct = calibrated(300)
+    rows = np.tile(np.arange(300), 5)
+    once = threshold(confidence, correct, 0.15)
+    assert threshold(confidence[rows], correct[rows], 0.15, rows) == once < 1
+    assert threshold(confidence[rows], correct[rows], 0.15) < once
+
+
+def test_a_saved_model_remembers_that_its_samples_came_in_few_groups(tmp_path):
+    views, labels = table_views(per_class=40, noise=0.2)
+    assert FusionClassifier().fit(views, labels).predict_or_abstain(views, 0.05).count() > 100
+    FusionClassifier().fit(views, labels, np.arange(120) // 6).save(tmp_path / "model")
+    with pytest.warns(UserWarning, match="in 20 groups"):
+        assert load(tmp_path / "model").predict_or_abstain(views, 0.05).count() == 0
 
 
 def test_few_samples_promise_nothing_however_well_they_did():
