@@ -56,9 +56,11 @@ _FOR_TRAINING = {
 def labelled_data(command: Command) -> Command:
     """Add DATA and its options. The command gets `read_data`, which is `read_dataset` with all of them filled in."""
 
-    def read(data: tuple[Path, ...], **options: Any) -> Any:
-        from cuefusion.data.datasets import read_dataset
+    def read(data: tuple[Path, ...], scored_by: Any = None, **options: Any) -> Any:
+        from cuefusion.data.datasets import read_cohort, read_dataset
 
+        if scored_by is not None:
+            return read_cohort(data, scored_by.kinds, scored_by.classes, **options)
         return read_dataset(data, **options)
 
     paths = click.Path(exists=True, path_type=Path)

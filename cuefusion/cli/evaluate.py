@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from cuefusion.cli.data_options import labelled_data
 from cuefusion.cli.model_options import chosen_model
@@ -27,6 +28,12 @@ if TYPE_CHECKING:
     multiple=True,
     help="Try only this other integrator, or concatenation, or none. Repeatable. By default, all are tried.",
 )
+@click.option(
+    "--model",
+    "saved",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Score this saved model as it stands, and train nothing.",
+)
 @chosen_model
 @labelled_data
 @heavy_work
@@ -36,6 +43,7 @@ def command(
     as_json: bool,
     folds: int | None,
     compare: tuple[str, ...],
+    saved: Path | None,
     model: "FusionClassifier",
 ) -> None:
     """Say whether fusion helps on DATA, by scoring each cue and each integrator on the same folds.
@@ -48,17 +56,33 @@ def command(
     if report:
         check_writable(report)
     with working():
-        dataset = read_data()
-        split: dict[str, Any] = {"cv": folds or 5, "names": dataset.ids}
-        if (test := dataset.test) is not None:
-            if folds:
-                raise click.UsageError(
-                    "The data has a test part, so there are no --folds. Name its training part alone."
-                )
-            split = {"test": (test.data, test.labels, test.groups), "names": dataset.ids + test.ids}
         rivals = [name for name in compare if name != "none"] if compare else None
+        split: dict[str, Any]
+        if saved:
+            model = _fitted(saved, rivals)
+            dataset = read_data(scored_by=model.model_)
+            split = {"cv": "prefit", "names": dataset.ids}
+        elif (test := (dataset := read_data()).test) is None:
+            split = {"cv": folds or 5, "names": dataset.ids}
+        elif folds:
+            raise click.UsageError("The data has a test part, so there are no --folds. Name its training part alone.")
+        else:
+            split = {"test": (test.data, test.labels, test.groups), "names": dataset.ids + test.ids}
         result = evaluate(dataset.data, dataset.labels, model, groups=dataset.groups, integrators=rivals, **split)
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else as_text(result))
     if report:
         result.save_report(report)
         click.echo(f"Wrote {report}", err=True)
+
+
+def _fitted(path: Path, rivals: list[str] | None) -> "FusionClassifier":
+    from cuefusion import FusionClassifier, load
+
+    context = click.get_current_context()
+    options = "folds", "recipe", "integrator", "balanced", "seed", "test"
+    given = [name for name in options if context.get_parameter_source(name) is ParameterSource.COMMANDLINE]
+    if given := given + ["compare"] * bool(rivals):
+        raise click.UsageError(f"--model scores DATA with a model as it stands, and cannot go with --{given[0]}.")
+    if not isinstance(model := load(path), FusionClassifier):
+        raise click.UsageError(f"--model needs a classifier, and {path} is a detector.")
+    return model

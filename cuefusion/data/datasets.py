@@ -77,13 +77,25 @@ def read_dataset(
     return attrs.evolve(dataset, test=dataset.test and _with_labels_like(usable(dataset.test), dataset.labels))
 
 
-def read_inputs(path: Paths, kinds: Mapping[Input, InputKind], **options: Any) -> Dataset:
+def read_cohort(
+    path: Paths, kinds: Mapping[Input, InputKind], classes: Array, *, skip_unreadable: bool = False, **options: Any
+) -> Dataset:
+    """Read labelled samples for a model with these kinds of input and classes: the test part, if there is one."""
+    training, held_out = split_parts(_as_paths(path))
+    dataset = _with_labels(read_inputs(held_out or training, kinds, class_folders=True, **options), _as_paths(path))
+    dataset = _grouped_by_id(without_unreadable(dataset) if skip_unreadable else dataset)
+    return _with_labels_like(dataset, np.array(classes.tolist()))
+
+
+def read_inputs(
+    path: Paths, kinds: Mapping[Input, InputKind], *, class_folders: bool = False, **options: Any
+) -> Dataset:
     """Read new samples for a model with these kinds of input. Every input keeps its row, and a view may be missing."""
     wanted = defaultdict(list)
     for input, kind in kinds.items():
         wanted[input.view].append(kind)
     reading = Reading(**options)
-    dataset = _read(_as_paths(path), reading, wanted, class_folders=False)
+    dataset = _read(_as_paths(path), reading, wanted, class_folders)
     dataset = dataset.test or dataset
     views = dataset.data.views
     if len(views) == 1 and not views.keys() & wanted.keys():

@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from cuefusion.arrays import Array
 from cuefusion.contracts.detections import Detection
 from cuefusion.engine.classes import Classes
+from cuefusion.engine.labels import checked_labels
 from cuefusion.engine.model import Model, Prediction
 from cuefusion.engine.problem import Problem
+from cuefusion.errors import DataError, unknown_labels, warn
 from cuefusion.estimators.abstention import abstains
 from cuefusion.estimators.estimator import GraphEstimator
 from cuefusion.estimators.explanation import Explanation, decision_scores, explain
@@ -81,9 +83,18 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         return self._predict(X, lambda prediction: decision_scores(prediction.margins))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the samples that `predict` gets right."""
+        """The share of the samples that `predict` gets right. Labels that training never saw are named."""
+        check_is_fitted(self)
         views = as_views(X)
         views.check_order(labels=y)
+        labels, known = np.unique(checked_labels(y, len(views))).tolist(), self.classes_.tolist()
+        if unknown := [label for label in labels if label not in known]:
+            if isinstance(unknown[0], str) != isinstance(known[0], str):
+                raise DataError(f"{unknown_labels(unknown, known)} One side has text, and the other numbers.")
+            # A small fold of a search can hold just one class that its training part lacks, and must get a score.
+            if len(unknown) == len(labels) > 1:
+                raise DataError(f"The test labels are none of the training labels. {unknown_labels(unknown, known)}")
+            warn(f"{unknown_labels(unknown, known)} Those samples count as mistakes.")
         return float(super().score(views, y, sample_weight))
 
     def predict_or_abstain(self, X: Any, error_rate: float) -> np.ma.MaskedArray[Any, Any]:

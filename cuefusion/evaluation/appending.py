@@ -13,6 +13,7 @@ from cuefusion.contracts.samples import Samples
 from cuefusion.engine.labels import checked_labels, numbered_groups
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, listing
+from cuefusion.evaluation.unseen import with_test_labels
 from cuefusion.graph.checks import check_missing
 from cuefusion.samples.views import Views, as_views
 
@@ -31,13 +32,7 @@ def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_g
         raise DataError(f"The test rows {listing(np.flatnonzero(~present))} have no cue at all.")
     check_missing(problem.graph, samples)
 
-    labels = checked_labels(y, len(test))
-    if not set(labels.tolist()) & set(problem.classes.tolist()):
-        raise DataError(
-            f"The test labels, such as {labels.tolist()[0]!r}, are none of the training labels: "
-            f"{listing(map(repr, problem.classes.tolist()))}."
-        )
-    classes, labels = np.unique(np.concatenate([problem.classes[problem.labels], labels]), return_inverse=True)
+    classes, labels = with_test_labels(problem.classes[problem.labels], checked_labels(y, len(test)))
 
     groups, test_groups = (
         views.groups if groups is None else groups,

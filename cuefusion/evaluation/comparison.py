@@ -6,17 +6,20 @@ from typing import Any
 import attrs
 import numpy as np
 
+from cuefusion.contracts.component import name_of
 from cuefusion.engine.classes import Classes
 from cuefusion.engine.problem import Problem
-from cuefusion.errors import DataError, GraphError
+from cuefusion.errors import DataError, GraphError, warn
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.appending import appended
-from cuefusion.evaluation.contenders import contenders, innermost
+from cuefusion.evaluation.contenders import Contenders, contenders, innermost
 from cuefusion.evaluation.duplicates import find_duplicates, merged_groups
+from cuefusion.evaluation.prefit import apply_model, cohort, positions_of
 from cuefusion.evaluation.results import Figures
 from cuefusion.evaluation.scoring import score_trials
 from cuefusion.evaluation.splits import Splits, dealt_splits, given_splits, row_mask
 from cuefusion.evaluation.trials import run_trials
+from cuefusion.evaluation.unseen import check_unseen, unseen_classes
 from cuefusion.samples.views import as_views
 
 
@@ -35,22 +38,58 @@ def compare(
     if hasattr(X, "fit") or not isinstance(model, FusionClassifier | None):
         raise GraphError("The order of the arguments is evaluate(X, y, model), where model is a FusionClassifier.")
     model, views = model or FusionClassifier(), as_views(X)
+    if prefit := isinstance(cv, str) and cv == "prefit":
+        _check_prefit(model, test, integrators)
+    elif hasattr(model, "model_"):
+        warn(
+            "The model is already fitted, but only its settings are used: it is retrained on each split of this data. "
+            'To score it as it stands, give cv="prefit".'
+        )
     if isinstance(test, tuple) and len(test) not in (2, 3):
         raise GraphError(f"A test set is (X, y) or (X, y, groups), not a tuple of {len(test)} items.")
     count = len(views) + (len(as_views(test[0])) if isinstance(test, tuple) else 0)
     if names is not None and len(names) != count:
         raise DataError(f"There are {count} samples, but {len(names)} names.")
     with model._working():
-        problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
+        if prefit:
+            problem = cohort(model.model_, views, y, groups)
+        else:
+            problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
         if isinstance(test, tuple):
             problem, test = appended(problem, views, groups, *test), slice(len(views), None)
         problem = attrs.evolve(problem, graph=innermost(problem.graph))
-        field = contenders(problem.graph, problem.samples, integrators)
+        chosen = name_of(problem.graph.integrator)
+        field = Contenders(chosen) if prefit else contenders(problem.graph, problem.samples, integrators)
         duplicates = find_duplicates(problem)
         problem = attrs.evolve(problem, groups=merged_groups(problem.groups, duplicates))
-        splits = _splits(problem, count, cv, test, model.random_state)
-        results = run_trials(problem, field.graphs, splits.pairs, model.cv, model.random_state, field.optional)
-        return score_trials(problem, field, splits, results, duplicates, names, model.class_weight == "balanced")
+        if prefit:
+            nothing = np.array([], dtype=np.intp)
+            splits, trained = Splits([(nothing, np.arange(count))], nothing), [positions_of(model.model_, problem)]
+        else:
+            splits = _splits(problem, count, cv, test, model.random_state)
+            trained = [problem.labels[train] for train, _ in splits.pairs]
+        tested = [problem.labels[held] for _, held in splits.pairs]
+        unseen = unseen_classes(trained, tested)
+        # In folds dealt from one set, it is a class of one group and no mismatch. The result's note is enough.
+        if test is not None or not isinstance(cv, int | np.integer):
+            check_unseen(problem.classes, unseen, np.concatenate(tested), trained[0])
+        if prefit:
+            results = apply_model(model.model_, problem, chosen)
+        else:
+            results = run_trials(problem, field.graphs, splits.pairs, model.cv, model.random_state, field.optional)
+        balanced = model.class_weight == "balanced"
+        return score_trials(
+            problem, field, splits, results, duplicates, names, unseen, balanced=balanced, prefit=prefit
+        )
+
+
+def _check_prefit(model: FusionClassifier, test: Any, integrators: Iterable[Any] | None) -> None:
+    if not hasattr(model, "model_"):
+        raise GraphError('cv="prefit" scores a fitted model, so give one as `model`.')
+    if test is not None:
+        raise GraphError('cv="prefit" scores all of X, so give the test samples as X and y, without `test`.')
+    if list(integrators or ()):
+        raise GraphError('cv="prefit" trains nothing, so it cannot try other integrators.')
 
 
 def _splits(problem: Problem, count: int, cv: Any, test: Any, random_state: Any) -> Splits:
@@ -60,7 +99,7 @@ def _splits(problem: Problem, count: int, cv: Any, test: Any, random_state: Any)
     if isinstance(cv, int | np.integer):
         return dealt_splits(problem, int(cv), random_state)
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise GraphError(f"cv is a number of folds, a splitter, or (train, test) pairs, and cannot be {cv!r}.")
+        raise GraphError(f'cv is a number of folds, a splitter, (train, test) pairs or "prefit", not {cv!r}.')
     if hasattr(cv, "split"):
         # Splitters that take no groups warn when given some.
         takes_groups = hasattr(cv, "get_metadata_routing") and cv.get_metadata_routing().consumes("split", ["groups"])

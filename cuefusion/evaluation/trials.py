@@ -17,6 +17,7 @@ from cuefusion.arrays import Array
 from cuefusion.engine.classes import Classes
 from cuefusion.engine.evidence import first_needs
 from cuefusion.engine.features import Features, extract_together
+from cuefusion.engine.model import Prediction
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import CuefusionError, DataError
 from cuefusion.estimators.outline import Outline, outline
@@ -43,6 +44,8 @@ class Outcome:
     """Where the true class came in order of margins. 1 is right."""
     answered: Array
     """Which samples had one of its cues."""
+    log_probabilities: Array
+    """With a column for each of the problem's classes."""
     outlines: list[Outline]
     """The model of each split."""
     seconds: list[float]
@@ -50,12 +53,30 @@ class Outcome:
 
     @classmethod
     def joined(cls, parts: Sequence[Outcome]) -> Outcome:
-        names = ("predicted", "confidence", "likelihood", "place", "answered")
+        names = ("predicted", "confidence", "likelihood", "place", "answered", "log_probabilities")
         return cls(
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
             outlines=[each for part in parts for each in part.outlines],
             seconds=[each for part in parts for each in part.seconds],
         )
+
+
+def outcome_of(
+    test: Problem, seen: Array, frequencies: Array, answered: Array, prediction: Prediction | None
+) -> Outcome:
+    """From a prediction for the `answered` samples, by a model that knows the classes at the positions `seen`."""
+    probabilities = np.zeros((len(answered), len(test.classes)))
+    probabilities[:, seen] = frequencies / frequencies.sum()
+    margins = np.where(probabilities > 0, probabilities, -np.inf)
+    if prediction:
+        probabilities[np.ix_(answered, seen)] = prediction.calibrated
+        margins[np.ix_(answered, seen)] = prediction.margins
+    ranked = np.argsort(-margins, axis=1, kind="stable")
+    place = (ranked == test.labels[:, None]).argmax(axis=1) + 1
+    likelihood = probabilities[np.arange(len(answered)), test.labels]
+    # As logarithms, probabilities near 0 or 1 keep their order in half the memory.
+    logarithms = np.log(np.maximum(probabilities, np.finfo(float).tiny)).astype(np.float32)
+    return Outcome(ranked[:, 0].copy(), probabilities.max(axis=1), likelihood, place, answered, logarithms, [], [])
 
 
 @attrs.frozen(eq=False)
@@ -145,20 +166,11 @@ class Round:
                 check_graph(trainable)
             model = self.train.model(trainable, self.task)
         answered = trainable.present(self.test.samples) if trainable else np.zeros(len(self.test.labels), dtype=bool)
-        frequencies = np.bincount(self.task.labels, self.task.weights) / self.task.weights.sum()
-        probabilities = np.zeros((len(answered), len(self.test.classes)))
-        probabilities[:, self.seen] = frequencies
-        margins = np.where(probabilities > 0, probabilities, -np.inf)
-        if model and answered.any():
-            prediction = model.predict_samples(self.test.samples.take(answered))
-            probabilities[np.ix_(answered, self.seen)] = prediction.calibrated
-            margins[np.ix_(answered, self.seen)] = prediction.margins
-        ranked = np.argsort(-margins, axis=1, kind="stable")
-        place = (ranked == self.test.labels[:, None]).argmax(axis=1) + 1
-        likelihood = probabilities[np.arange(len(answered)), self.test.labels]
+        frequencies = np.bincount(self.task.labels, self.task.weights)
+        prediction = model.predict_samples(self.test.samples.take(answered)) if model and answered.any() else None
+        outcome = outcome_of(self.test, self.seen, frequencies, answered, prediction)
         seconds += time.perf_counter() - start
-        outlines = [outline(model)] if model else []
-        return Outcome(ranked[:, 0].copy(), probabilities.max(axis=1), likelihood, place, answered, outlines, [seconds])
+        return attrs.evolve(outcome, outlines=[outline(model)] if model else [], seconds=[seconds])
 
     def _trainable(self, node: Any) -> Any:
         """A branch or fusion without the cues that fewer than two classes have in this split; None if that is all."""

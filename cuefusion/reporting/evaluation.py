@@ -8,7 +8,7 @@ import attrs
 
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.comparison import compare
-from cuefusion.evaluation.results import Figures
+from cuefusion.evaluation.results import Figures, Score
 from cuefusion.evaluation.statistics import Interval
 from cuefusion.reporting import wording
 from cuefusion.reporting.report import report_html
@@ -26,22 +26,19 @@ class Evaluation(Figures):
     def to_dict(self) -> dict[str, Any]:
         """The verdict and every figure, ready for `json.dumps`."""
 
-        def plain(scores: dict[str, Any]) -> dict[str, Any]:
-            return {
-                name: {
-                    key: value._asdict() if isinstance(value, Interval) else value
-                    for key, value in attrs.asdict(score, recurse=False).items()
-                }
-                for name, score in scores.items()
-            }
+        def plain(score: Score) -> dict[str, Any]:
+            figures = attrs.asdict(score, recurse=False)
+            return {key: value._asdict() if isinstance(value, Interval) else value for key, value in figures.items()}
 
-        simple = ("verdict", "helped", "integrator", "best_cue", "balanced", "chance", "beats_chance")
-        return {name: getattr(self, name) for name in simple} | {
-            "samples": len(self.tested.rows),
+        simple = "verdict", "helped", "integrator", "best_cue", "prefit", "measure", "balanced", "chance"
+        return {name: getattr(self, name) for name in (*simple, "beats_chance")} | {
+            "samples": len(set(self.tested.rows.tolist())),
             "splits": len(self.outlines),
             "classes": self.tested.classes.tolist(),
-            "cues": plain(self.cues),
-            "fusions": plain(self.fusions),
+            "unseen_labels": self.unseen_labels,
+            "fused": plain(self.fused),
+            "cues": {name: plain(score) for name, score in self.cues.items()},
+            "fusions": {name: plain(score) for name, score in self.fusions.items()},
             "skipped": self.skipped,
             "duplicates": [[self.tested.name_of(row) for row in rows] for rows in self.duplicates],
             "left_out": [self.tested.name_of(row) for row in self.left_out],
@@ -76,8 +73,8 @@ def evaluate(
         As for `FusionClassifier.fit`. Groups, and identical images or rows, stay on one side of every split.
     model : FusionClassifier, optional
         Gives the graph, the seed and the other options, and is left as it is. The verdict is on its integrator.
-    cv : int, scikit-learn splitter, or iterable of (train, test)
-        The outer folds.
+    cv : int, scikit-learn splitter, iterable of (train, test), or "prefit"
+        The outer folds. With "prefit" nothing is trained: the fitted `model` is scored on all of X as it stands.
     test : (X, y), (X, y, groups), mask or positions, optional
         Samples to score in place of folds: other data, whose rows are numbered after those of X, or rows of X.
     integrators : list of Integrator or name, optional

@@ -20,6 +20,9 @@ def report_html(result: Figures, title: str) -> str:
     tested, fused = result.tested, result.tested.fused
     right = fused.predicted == tested.labels
     wrong = np.flatnonzero(~right)
+    wrong = wrong[np.argsort(-fused.confidence[wrong], kind="stable")]
+    # A sample that several splits got wrong is shown once.
+    wrong = wrong[np.sort(np.unique(tested.rows[wrong], return_index=True)[1])]
     return render(
         "cuefusion.reporting",
         "report.html",
@@ -31,7 +34,7 @@ def report_html(result: Figures, title: str) -> str:
         diagram=diagram(result.outlines[0]),
         confusion=charts.ConfusionMatrix(tested.labels.tolist(), fused.predicted.tolist(), tested.classes),
         calibration=list(zip(*calibration_bins(fused.confidence, right), strict=True)),
-        mistakes=wrong[np.argsort(-fused.confidence[wrong], kind="stable")].tolist(),
+        mistakes=wrong.tolist(),
         thumbnail=partial(_thumbnail, tested),
     )
 

@@ -45,3 +45,21 @@ def test_a_few_large_groups_can_beat_chance():
 def test_calibration_error_is_the_mean_gap():
     bins = calibration_bins(np.array([0.55, 0.55, 1.0, 1.0, 1.0, 1.0]), np.array([1, 0, 1, 1, 1, 0]))
     assert bins.calibration_error == pytest.approx((2 * 0.05 + 4 * 0.25) / 6)
+
+
+@pytest.mark.parametrize("counts", [(0, 0, 40), (6, 2, 32)])
+def test_a_sample_counts_once_however_often_it_is_tested(counts):
+    rng, differences = np.random.default_rng(0), np.repeat([1.0, -1.0, 0.0], counts)
+    once, rows = paired_interval(differences, np.arange(40)), np.tile(np.arange(40), 10)
+    reshuffled = np.concatenate([rng.permutation(differences) for _ in range(10)])
+    assert paired_interval(reshuffled, rows, rows) == pytest.approx(once, abs=0.005)
+    unevenly = np.append(np.arange(40), rng.integers(10, size=100))
+    assert paired_interval(differences[unevenly], unevenly, unevenly) == pytest.approx(once, abs=0.005)
+    assert paired_interval(differences[rows], rows) == pytest.approx(once, abs=0.005)
+
+
+def test_repeats_do_not_turn_luck_into_proof():
+    labels, rows = np.arange(40) % 2, np.tile(np.arange(40), 20)
+    predicted = np.where(np.random.default_rng(0).random(800) < 0.62, labels[rows], 1 - labels[rows])
+    assert beats_chance(predicted, labels[rows], np.arange(800), tries=1)
+    assert not beats_chance(predicted, labels[rows], rows, tries=1, rows=rows)
