@@ -35,6 +35,7 @@ from cuefusion.contracts.task import Target, Task
 from cuefusion.engine.features import Bundle, Features, extract_together
 from cuefusion.engine.k_means import Clusters, k_means
 from cuefusion.engine.machine import Machine
+from cuefusion.engine.priors import Priors
 from cuefusion.engine.search import Trial, best_trial, cross_fit, fit_machine
 from cuefusion.engine.softmax import calibrated_loss, fill_missing, fit_softmax, softmax, softmax_weights
 from cuefusion.errors import DataError, GraphError, listing, suggestion, warn
@@ -109,6 +110,7 @@ __all__ = [
     "Part",
     "Portrait",
     "Predictor",
+    "Priors",
     "Reads",
     "Samples",
     "Shorthand",

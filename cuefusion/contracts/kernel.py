@@ -58,7 +58,7 @@ class DistanceKernel(Kernel):
         if self.gamma is not None:
             return [self]
         mean_distance = float(compared.mean(dtype=np.float64)) or 1.0
-        return [attrs.evolve(self, gamma=4.0**power / mean_distance) for power in range(-3, 4)]
+        return [attrs.evolve(self, gamma=4.0**power / mean_distance) for power in range(-4, 5)]
 
     def similarity(self, compared: Array) -> Array:
         if self.gamma is None:

@@ -27,6 +27,9 @@ class Target(Protocol):
     def loss(self, held_out: Array, task: Task) -> float:
         """How bad these (samples, classes) out-of-fold margins are."""
 
+    def chance_loss(self, task: Task) -> float:
+        """The loss of knowing nothing about any sample."""
+
     def shares_fit(self, cue: Cue) -> bool:
         """Whether one fit of this cue may serve every fold."""
 

@@ -12,6 +12,7 @@ import numpy as np
 from cuefusion.arrays import Array
 from cuefusion.contracts.task import Task
 from cuefusion.engine.held_out import HeldOut
+from cuefusion.engine.priors import Priors
 from cuefusion.engine.softmax import fill_missing, softmax, softmax_weights
 
 # Cues that repeat each other call for an exponent of 0, and independent ones for up to 1.
@@ -30,6 +31,8 @@ class TemperatureScaling:
     inverse_temperature: float
     exponent: float
     held_out: HeldOut
+    priors: Priors | None = None
+    """For imbalanced classes. A model applies it to the fused margins before anything else sees them."""
 
     saved_as = "temperature-scaling"
 
@@ -58,6 +61,7 @@ class AlarmThreshold:
     held_out: Array
     """The training samples' scores, each from a fit that left out its fold."""
 
+    priors = None
     saved_as = "alarm-threshold"
 
     @cached_property

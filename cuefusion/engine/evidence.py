@@ -95,7 +95,8 @@ def fitted_cue(input: Input, cue: Cue, task: Task) -> Features:
             fitted = cue.fit(extracted, some.labels if cue.reads_labels else None, task.seed)
         return Features(input, fitted_copy(cue, fitted))
 
-    return task.samples.cache.once(unfitted.subject, usable.cache_key, fit)
+    key = usable.samples.rows.tobytes(), cue.reads_labels and usable.labels.tobytes(), task.seed
+    return task.samples.cache.once(unfitted.subject, key, fit)
 
 
 def first_needs(node: Branch | Fusion, task: Task) -> list[Features]:

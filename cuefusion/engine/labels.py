@@ -1,4 +1,4 @@
-"""Reads and checks the labels and the groups that come with the samples."""
+"""Reads and checks the labels, groups and weights that come with the samples."""
 
 import warnings
 from typing import Any
@@ -19,6 +19,11 @@ def numbered_groups(groups: Any, count: int) -> Array:
         return np.arange(count)
     groups = np.asarray(_without_blanks(groups, "groups"))
     _check_count(groups, "groups", count)
+    if groups.dtype.kind == "f" and (groups % 1).any():
+        raise DataError(
+            "The groups have fractions, as weights would. Give a classifier its weights as sample_weight=, or name the "
+            "groups by whole numbers or by text."
+        )
     return np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True)[1]
 
 
@@ -50,3 +55,16 @@ def _without_blanks(values: Any, name: str) -> Any:
 def _check_count(values: Array, name: str, count: int) -> None:
     if values.shape != (count,):
         raise DataError(f"There are {count} samples, but the {name} have shape {values.shape}.")
+
+
+def checked_weights(weights: Any, count: int) -> Array:
+    if weights is None:
+        return np.ones(count)
+    try:
+        weights = np.asarray(weights, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"sample_weight must be numbers: {error}") from error
+    _check_count(weights, "weights in sample_weight", count)
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise DataError("sample_weight must be finite and not negative, with at least one weight that is not zero.")
+    return weights

@@ -71,6 +71,8 @@ class Model:
             margins = np.asarray(self.integrator.margins(samples), dtype=np.float64)
         if margins.shape != (len(samples), len(self.classes)) or np.isinf(margins).any():
             raise PluginError(f"The integrator {self.integrator} gave margins that are infinite or of the wrong shape.")
+        if self.calibration.priors is not None:
+            margins = self.calibration.priors(margins)
         if (unknown := np.isnan(margins)).any():
             if unknown.all(axis=1).any():
                 rows = listing(samples.rows[unknown.all(axis=1)])

@@ -43,6 +43,12 @@ _MOST_SAMPLES_SEARCHED = 6000
 _FOLDS_SEARCHED = 2
 
 
+def refuse_if_too_large(graph: Fusion, n_samples: int) -> None:
+    """Before any work, refuse a graph that needs whole Gram matrices if they would not fit in memory."""
+    if _exact_gigabytes(graph, n_samples) > execution().memory:
+        Nystrom.check(graph, n_samples)
+
+
 def with_gram_that_fits(task: Task, graph: Fusion) -> Task:
     """The task as it is, or set for the low-rank path if the graph's Gram matrices would not fit in memory."""
     if (needed := _exact_gigabytes(graph, len(task))) <= execution().memory:

@@ -43,6 +43,9 @@ class OneClass(BaseTarget):
     def loss(self, held_out: Array, task: Task) -> float:
         return 0.0
 
+    def chance_loss(self, task: Task) -> float:
+        return 0.0
+
     def shares_fit(self, cue: Cue) -> bool:
         """A fit sees its own samples differently from new ones, which would misplace the threshold.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -15,14 +16,15 @@ from cuefusion.contracts.reading import fit_sources
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.task import Task
 from cuefusion.engine.comparisons import keep_only_support_vectors
+from cuefusion.engine.copies import Copies, can_be_split, find_copies
 from cuefusion.engine.evidence import first_needs
 from cuefusion.engine.features import extract_together
 from cuefusion.engine.gram import ExactGram, gram_of
 from cuefusion.engine.handles import FusionHandle
-from cuefusion.engine.labels import numbered_groups
+from cuefusion.engine.labels import checked_weights, numbered_groups
 from cuefusion.engine.leaks import without_leaks
 from cuefusion.engine.model import Model, coverage_of
-from cuefusion.engine.nystrom import with_gram_that_fits
+from cuefusion.engine.nystrom import refuse_if_too_large, with_gram_that_fits
 from cuefusion.engine.target import BaseTarget
 from cuefusion.errors import DataError, GraphError, listing, warn
 from cuefusion.graph.branch import Branch, Fusion
@@ -40,11 +42,15 @@ class Problem:
     classes: Array
     labels: Array
     groups: Array
+    weights: Array
+    """The samples' own, before any for their classes."""
 
     @classmethod
-    def pose(cls, graph: Fusion, target: BaseTarget, data: Any, labels: Any, groups: Any = None) -> Problem:
+    def pose(
+        cls, graph: Fusion, target: BaseTarget, data: Any, labels: Any, groups: Any = None, weights: Any = None
+    ) -> Problem:
         views = as_views(data)
-        views.check_order(labels=labels, groups=groups)
+        views.check_order(labels=labels, groups=groups, weights=weights)
         graph = checked(graph.bound(views.views))
         sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()))
         sources = without_leaks(views, sources, labels)
@@ -54,9 +60,19 @@ class Problem:
         check_missing(graph, samples)
         if not (usable := graph.present(samples)).all():
             warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.")
+        weights = checked_weights(weights, len(views))
+        usable = usable & (weights > 0)
         classes, numbered = target.read_labels(labels, usable)
         groups = numbered_groups(views.groups if groups is None else groups, len(views))
-        return cls(graph, target, samples.take(usable), classes, numbered, groups[usable])
+        return cls(
+            graph,
+            target,
+            samples.take(usable),
+            classes,
+            numbered,
+            groups[usable],
+            weights[usable] / weights[usable].mean(),
+        )
 
     @property
     def kinds(self) -> dict[Input, InputKind]:
@@ -64,27 +80,51 @@ class Problem:
 
     def take(self, rows: Array) -> Problem:
         """Some samples, by mask or ascending positions. What has been extracted is shared with this problem."""
-        return attrs.evolve(self, samples=self.samples.take(rows), labels=self.labels[rows], groups=self.groups[rows])
+        arrays = {name: getattr(self, name)[rows] for name in ("labels", "groups", "weights")}
+        return attrs.evolve(self, samples=self.samples.take(rows), **arrays)
 
     def scoped(self) -> Problem:
         """The same problem. All that is fitted on the result is freed along with it."""
         return attrs.evolve(self, samples=self.samples.scoped())
 
+    def with_copies_grouped(self, copies: Iterable[Copies], always: bool = False) -> Problem:
+        """The problem with each set of copies in one group, as long as that leaves something to hold out.
+
+        With `always`, copies of whole samples and of files are grouped even so, since a score on them would be false.
+        """
+        groups = np.unique(self.groups, return_inverse=True)[1]
+        for each in copies:
+            merged = each.merged(groups)
+            if merged.max() == groups.max():
+                continue
+            if (always and each.are_whole) or can_be_split(merged, self.labels):
+                each.announce(len(groups))
+                groups = merged
+            else:
+                each.announce_ungrouped()
+        return attrs.evolve(self, groups=groups)
+
     def task(self, cv: int, random_state: Any) -> Task:
+        return with_gram_that_fits(self._exact_task(cv, _seed_from(random_state)), self.graph)
+
+    def _exact_task(self, cv: int, seed: int) -> Task:
         if not isinstance(cv, int | np.integer) or cv < 2:
             raise GraphError(f"cv is the number of inner folds, at least 2, and cannot be {cv!r}.")
-        seed = int(check_random_state(random_state).randint(2**31 - 1))
         groups = np.unique(self.groups, return_inverse=True)[1]
-        folds, weights = (
-            self.target.folds(self.labels, groups, cv, seed),
-            self.target.weights(self.labels, self.classes),
-        )
-        classes = tuple(self.classes.tolist())
-        task = Task(self.samples, self.labels, classes, weights, folds, groups, seed, self.target, ExactGram())
-        return with_gram_that_fits(task, self.graph)
+        folds = self.target.folds(self.labels, groups, cv, seed)
+        weights, classes = self.weights * self.target.weights(self.labels, self.classes), tuple(self.classes.tolist())
+        return Task(self.samples, self.labels, classes, weights, folds, groups, seed, self.target, ExactGram())
 
     def train(self, cv: int, random_state: Any) -> Model:
-        model = self.model(self.graph, self.task(cv, random_state))
+        task = self._exact_task(cv, _seed_from(random_state))
+        refuse_if_too_large(self.graph, len(task))
+        # Files are compared as they are decoded for the cues, so the folds are dealt again once that is done.
+        problem = self.with_copies_grouped(find_copies(self.graph, self.samples, first_needs(self.graph, task)))
+        if problem.groups.max() < task.groups.max():
+            task = attrs.evolve(
+                task, groups=problem.groups, folds=self.target.folds(self.labels, problem.groups, cv, task.seed)
+            )
+        model = problem.model(self.graph, with_gram_that_fits(task, self.graph))
         keep_only_support_vectors(model.integrator)
         return model
 
@@ -94,10 +134,14 @@ class Problem:
             if len(np.unique(task.labels[leaf.present(task.samples)])) < self.target.fewest_classes:
                 raise DataError(f"The branch {'.'.join(path)!r} has training samples of fewer than two classes.")
         extract_together(first_needs(graph, task), task.samples)
-        handle = FusionHandle("", graph, task)
-        fitted = handle.train(task).predictor
+        handle = FusionHandle("", graph, self.target.for_training(task))
+        fitted = handle.train(handle.whole).predictor
         calibration = self.target.calibrate(handle, coverage_of(graph, fitted, task.samples), task)
         return Model(graph, self.kinds, self.classes, fitted, calibration, gram_of(task).rank)
+
+
+def _seed_from(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _suited(branch: Branch, source: Source, target: BaseTarget) -> Branch:

@@ -21,6 +21,9 @@ from cuefusion.runtime.progress import Advance
 
 # A width must cut the loss by this share to be worth another step.
 _WORTHWHILE_GAIN = 0.02
+# A loss within this share of chance's is a plateau.
+_LEAST_SKILL = 0.1
+_LUCKY_NATS = 5
 _FEWEST_SAMPLES_RACED = 500
 _EARLY_FOLDS = 2
 
@@ -51,6 +54,7 @@ def best_trial(learner: BaseLearner, widths: Sequence[Evidence[SomeTransform]], 
     if task.target.supervised:
         narrower = _descend(best, widths[start + 1 :], searched)
         best = _descend(best, widths[:start][::-1], searched) if narrower is best else narrower
+        best = _past_plateau(best, widths[max(widths.index(best.evidence), start) + 2 :], searched)
         best = min([best, *(_run(other, best.evidence, searched) for other in others)], key=lambda trial: trial.loss)
     return best if searched is task else _run(best.learner, best.evidence, task)
 
@@ -96,6 +100,19 @@ def _descend(best: Trial[SomeTransform], widths: Iterable[Evidence[SomeTransform
         if trial is None or trial.loss >= best.loss * (1 - _WORTHWHILE_GAIN):
             break
         best = trial
+    return best
+
+
+def _past_plateau(
+    best: Trial[SomeTransform], narrower: Sequence[Evidence[SomeTransform]], task: Task
+) -> Trial[SomeTransform]:
+    """Where no width has clearly beaten chance, the structure may be finer than they are, so try the narrower ones."""
+    chance = task.target.chance_loss(task)
+    for position, evidence in enumerate(narrower if best.loss > (1 - _LEAST_SKILL) * chance else ()):
+        trial = _race(best, evidence, task)
+        # On noise, the best of several tries gains a few nats in all by luck.
+        if trial and trial.loss < min(best.loss * (1 - _WORTHWHILE_GAIN), best.loss - _LUCKY_NATS / len(task)):
+            return _descend(trial, narrower[position + 1 :], task)
     return best
 
 

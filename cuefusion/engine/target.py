@@ -31,6 +31,12 @@ class BaseTarget(Target):
         """Each sample's inner fold. Groups are numbered from 0."""
         raise NotImplementedError
 
+    def for_training(self, task: Task) -> Task:
+        """The task as the graph is given it. The calibration undoes any difference."""
+        return task
+
     def calibrate(self, handle: FusionHandle, coverage: Array, task: Task) -> Calibration:
-        """What turns this fusion's margins into answers. `coverage` is each sample's share of the evidence."""
+        """What turns this fusion's margins into answers. `task` is as it was posed, and `coverage` is each
+        sample's share of the evidence.
+        """
         raise NotImplementedError

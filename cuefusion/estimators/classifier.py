@@ -63,11 +63,15 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
     _saved_as = "classifier"
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train on images (paths, PIL images or arrays), a table, or `Views`. No inner split parts a group."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Train on images (paths, PIL images or arrays), a table, or `Views`.
+
+        No inner split parts a group, or samples that are copies of each other. Only the ratios of the weights count,
+        and a sample of weight 0 is left out.
+        """
         views = as_views(X)
         with self._working():
-            problem = Problem.pose(self.as_fusion(views), Classes(self.class_weight), views, y, groups)
+            problem = Problem.pose(self.as_fusion(views), Classes(self.class_weight), views, y, groups, sample_weight)
             return self._adopt(problem.train(self.cv, self.random_state))
 
     def predict(self, X: Any) -> Array:

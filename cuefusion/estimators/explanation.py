@@ -134,6 +134,10 @@ def _explain_samples(model: Model, samples: Samples) -> Explanation:
 def _terms(model: Model, samples: Samples, margins: Array) -> dict[str, Array]:
     if not (able(model.integrator, Additive) and (given := model.integrator.contributions(samples))):
         return {}
+    if (priors := model.calibration.priors) is not None:
+        # Even a cue of no weight takes the offsets of a sample that has no other.
+        shares = {name: (model.weights[name] + 1e-9) * model.graph.branches[name].present(samples) for name in given}
+        given = priors.shared_out(given, shares)
     terms = np.array(list(given.values()), dtype=np.float64)
     # A class that none of a sample's cues knows was put last by the model, and no cue is more to blame than another.
     terms = np.where(np.isnan(terms).all(axis=0), margins / len(terms), np.nan_to_num(terms))

@@ -46,7 +46,9 @@ def headline(model: Model) -> list[str]:
 
 
 def outline(model: Model) -> Outline:
-    return _outline(model.graph, model.integrator, [str(label) for label in model.classes])
+    classes, priors = [str(label) for label in model.classes], model.calibration.priors
+    root = _outline(model.graph, model.integrator, classes)
+    return root if priors is None else attrs.evolve(root, details=[*root.details, priors.describe(classes)])
 
 
 def _outline(node: Branch | Fusion, fitted: object, classes: Sequence[str]) -> Outline:

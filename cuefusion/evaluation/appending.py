@@ -43,7 +43,14 @@ def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_g
     )
     if groups is not None and test_groups is not None:
         numbers = numbered_groups(np.concatenate([groups, test_groups]), len(numbers))
-    return attrs.evolve(problem, samples=samples, classes=classes, labels=labels, groups=numbers[samples.rows])
+    return attrs.evolve(
+        problem,
+        samples=samples,
+        classes=classes,
+        labels=labels,
+        groups=numbers[samples.rows],
+        weights=np.append(problem.weights, np.ones(len(test))),
+    )
 
 
 def _joined(known: Source, new: Source) -> Source:

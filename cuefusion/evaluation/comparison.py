@@ -8,12 +8,12 @@ import numpy as np
 
 from cuefusion.contracts.component import name_of
 from cuefusion.engine.classes import Classes
+from cuefusion.engine.copies import find_copies, grouped_sets
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, GraphError, warn
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.appending import appended
 from cuefusion.evaluation.contenders import Contenders, contenders, innermost
-from cuefusion.evaluation.duplicates import find_duplicates, merged_groups
 from cuefusion.evaluation.prefit import apply_model, cohort, positions_of
 from cuefusion.evaluation.results import Figures
 from cuefusion.evaluation.scoring import score_trials
@@ -60,8 +60,9 @@ def compare(
         problem = attrs.evolve(problem, graph=innermost(problem.graph))
         chosen = name_of(problem.graph.integrator)
         field = Contenders(chosen) if prefit else contenders(problem.graph, problem.samples, integrators)
-        duplicates = find_duplicates(problem)
-        problem = attrs.evolve(problem, groups=merged_groups(problem.groups, duplicates))
+        copies = find_copies(problem.graph, problem.samples)
+        problem = problem.with_copies_grouped(copies, always=True)
+        duplicates = grouped_sets(copies, problem.groups)
         if prefit:
             nothing = np.array([], dtype=np.intp)
             splits, trained = Splits([(nothing, np.arange(count))], nothing), [positions_of(model.model_, problem)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.engine.classes import Classes
+from cuefusion.engine.copies import find_copies
 from cuefusion.engine.problem import Problem
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.trials import Outcome, run_trials
@@ -30,7 +31,9 @@ class Experiment:
 
     def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
         self._model, self._views = model, as_views(X)
-        self._problem = Problem.pose(model.as_fusion(self._views), Classes(model.class_weight), self._views, y, groups)
+        problem = Problem.pose(model.as_fusion(self._views), Classes(model.class_weight), self._views, y, groups)
+        with model._working():
+            self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples))
 
     def run(self, graphs: Mapping[Any, Fusion], test: Array) -> dict[Any, Outcome]:
         """Each graph's answers for the samples of this mask, after training on the others. Graphs share their work."""

@@ -14,7 +14,6 @@ import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.engine.classes import Classes
 from cuefusion.engine.evidence import first_needs
 from cuefusion.engine.features import Features, extract_together
 from cuefusion.engine.model import Prediction
@@ -123,10 +122,6 @@ class Round:
         if len(self.seen) < 2:
             raise DataError("A split leaves fewer than two classes to train on. Each class needs several groups.")
         self.train = attrs.evolve(problem.take(train), classes=problem.classes[self.seen], labels=labels)
-        if isinstance(problem.target, Classes) and isinstance(class_weight := problem.target.class_weight, dict):
-            unseen = np.delete(problem.classes, self.seen).tolist()
-            class_weight = {label: weight for label, weight in class_weight.items() if label not in unseen}
-            self.train = attrs.evolve(self.train, target=Classes(class_weight))
         try:
             self.task = self.train.task(cv, random_state)
         except DataError as error:

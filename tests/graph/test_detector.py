@@ -36,6 +36,7 @@ def test_fusion_finds_faults_that_show_in_either_cue(integrator):
 
 def test_groups_keep_near_copies_from_raising_the_threshold():
     copies = np.repeat(normal_views(100, 0)["a"], 5, axis=0)
+    copies += np.random.default_rng(0).normal(0, 1e-3, copies.shape)
     detector, new = FusionDetector(), normal_views(1000, 1)["a"]
     assert np.mean(detector.fit(copies).predict(new) == -1) > 0.3
     assert np.mean(detector.fit(copies, groups=np.arange(500) // 5).predict(new) == -1) < 0.12

@@ -17,7 +17,11 @@ from tests.synthetic import table_views
 VIEWS, LABELS = table_views()
 
 
-@parametrize_with_checks([FusionClassifier()])
+# These give `cv` ready-made splits, and an inner fold is dealt, not given.
+UNMET = {f"check_sample_weight_equivalence_on_{form}_data": "cv is a number" for form in ("dense", "sparse")}
+
+
+@parametrize_with_checks([FusionClassifier()], expected_failed_checks=lambda _: UNMET)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -156,3 +156,11 @@ def test_coil_fusion_beats_both_cues(data):
     ]
     assert errors[0] <= 0.008
     assert errors[0] < min(errors[1:])
+
+
+@pytest.mark.parametrize(("cells", "least"), [(8, 0.88), (12, 0.8)])
+def test_the_width_search_crosses_a_plateau(cells, least):
+    points = np.random.default_rng(0).uniform(0, cells, (4000, 2))
+    labels = points.astype(int).sum(axis=1) % 2
+    model = FusionClassifier({"board": Branch()}).fit(points[:2500], labels[:2500])
+    assert model.score(points[2500:], labels[2500:]) > least

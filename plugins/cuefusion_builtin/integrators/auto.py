@@ -13,6 +13,7 @@ from cuefusion.api import (
     Handle,
     Integrator,
     Predictor,
+    Priors,
     Samples,
     Task,
     Trained,
@@ -20,7 +21,6 @@ from cuefusion.api import (
     calibrated_loss,
     fill_missing,
     learned,
-    listing,
     nested,
     parallel_map,
     stage,
@@ -29,7 +29,6 @@ from cuefusion_builtin.integrators.combined import Combined, widths_in_step
 from cuefusion_builtin.integrators.das import DAS
 from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT
 from cuefusion_builtin.integrators.kernel_sum import KernelSum, split_margins
-from cuefusion_builtin.integrators.priors import Priors, evened, is_imbalanced
 from cuefusion_builtin.integrators.weight_solvers import credible
 from cuefusion_builtin.validators import positive
 
@@ -46,7 +45,6 @@ class Auto(Integrator):
     The joint kernel is K = sum s_p K_p over the branches whose learners read a kernel, if there are two or more. The
     skill s_p is the share of the labels' entropy that branch p explains out of fold, so useless cues hardly enter.
     Cross-validation widens the kernels, or narrows K by squaring it, which also lets the cues interact.
-    On imbalanced classes the machines' costs are evened out, and an offset for each class restores the priors.
 
     Parameters
     ----------
@@ -62,6 +60,7 @@ class Auto(Integrator):
     das_: DAS = learned()
     joint_: KernelSum | None = learned()
     priors_: Priors | None = learned()
+    """Only in models of format 1, where each `auto` corrected for imbalanced classes itself."""
 
     handles_missing = handles_one_class = handles_landmarks = True
 
@@ -69,14 +68,6 @@ class Auto(Integrator):
         return KernelSum(self.learner).refusal_to_fuse(branches)
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
-        if not is_imbalanced(task):
-            return self._fuse(branches, task)
-        fused = self._fuse(branches, evened(task))
-        margins = fused.held_out
-        held_out = task.out_of_fold(lambda train, test: Priors.fit(margins[train], task.take(train))(margins[test]))
-        return Trained(attrs.evolve(fused.predictor, priors_=Priors.fit(margins, task)), held_out, fused.members)
-
-    def _fuse(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
         trained = parallel_map(lambda branch: branch.train(task), branches.values())
         members: dict[str, Trained[Predictor]] = dict(zip(branches, trained, strict=True))
         with_kernels = {
@@ -127,17 +118,14 @@ class Auto(Integrator):
                 terms[name] += factors * fill_missing(part)
         if self.priors_ is None:
             return terms
-        # The cues that a sample has share the offsets by their weights.
-        shares = np.array([share + LEAST_WEIGHT for share in self.shares().values()])[:, None, None]
-        shares = shares * ~np.isnan(margins[: len(terms)]).all(axis=2, keepdims=True)
-        offsets = self.priors_.offsets * shares / np.maximum(shares.sum(axis=0), LEAST_WEIGHT)
-        return {name: self.priors_.scale * terms[name] + part for name, part in zip(terms, offsets, strict=True)}
+        present = {name: ~np.isnan(own).all(axis=1) for name, own in zip(terms, margins, strict=False)}
+        return self.priors_.shared_out(
+            terms, {name: (share + LEAST_WEIGHT) * present[name] for name, share in self.shares().items()}
+        )
 
     def details(self, classes: Sequence[str]) -> list[str]:
         lines = [line.replace(_JOINT, "(joint)") for line in self.das_.details(classes)]
-        if self.priors_ is not None:
-            offsets = (f"{name} {offset:+.2f}" for name, offset in zip(classes, self.priors_.offsets, strict=True))
-            lines.append(f"score = {self.priors_.scale:.3g} margin + the class's offset: {listing(offsets)}")
+        lines += [] if self.priors_ is None else [self.priors_.describe(classes)]
         return lines if self.joint_ is None else [*lines, f"joint kernel = {self.joint_.machine_.transform}"]
 
     def _fit_joint(self, branches: Mapping[str, Handle], skills: Mapping[str, float], task: Task) -> Trained[KernelSum]:
@@ -172,9 +160,7 @@ def _skills(held_out: Mapping[str, Array], task: Task) -> dict[str, float]:
 
 
 def _skill(held_out: Array, task: Task) -> float:
-    judged = ~np.isnan(held_out).all(axis=1)
-    if not judged.any():
+    if not len(judged := np.flatnonzero(~np.isnan(held_out).all(axis=1))):
         return _LEAST_SKILL
-    priors = np.bincount(task.labels[judged], task.weights[judged]) / task.weights[judged].sum()
-    entropy = -priors @ np.log(np.maximum(priors, 1e-300))
+    entropy = task.target.chance_loss(task.take(judged))
     return max(1 - calibrated_loss(held_out, task) / entropy, _LEAST_SKILL) if entropy > 0 else _LEAST_SKILL

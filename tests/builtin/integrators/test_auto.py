@@ -111,6 +111,6 @@ def test_imbalance_costs_no_second_search_and_balance_gets_no_offsets(monkeypatc
     monkeypatch.setattr(BranchHandle, "_choose", lambda *given: searches.append(given) or search(*given))
     views, labels = shifted([0.8, 0.2], 1, 100)
     branches = {name: Branch(Vector(["standard", "none"])) for name in views}
-    assert FusionClassifier(branches).fit(views, labels).integrator_.priors_
+    assert FusionClassifier(branches).fit(views, labels).model_.calibration.priors
     assert len(searches) == 2
-    assert FusionClassifier(class_weight="balanced").fit(views, labels).integrator_.priors_ is None
+    assert FusionClassifier(class_weight="balanced").fit(views, labels).model_.calibration.priors is None

@@ -1,11 +1,15 @@
 """Imbalanced classes: machines learn with their costs evened out, and offsets then restore the classes' priors."""
 
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import attrs
 import numpy as np
 
-from cuefusion.api import Array, Task, fill_missing, fit_softmax
+from cuefusion.arrays import Array
+from cuefusion.contracts.task import Task
+from cuefusion.engine.softmax import fill_missing, fit_softmax
+from cuefusion.errors import listing
 
 _MOST_BALANCED_RATIO = 1.5
 _PULL_TO_PRIORS = 10.0
@@ -47,6 +51,17 @@ class Priors:
             return cls(1.0, np.zeros(task.n_classes))
         spread = np.sqrt(fill_missing(held_out).var(axis=1).mean()) or 1.0
         return cls(float(max(scale, _LEAST_SCALE / spread)), power * logs + own)
+
+    def shared_out(self, terms: Mapping[str, Array], shares: Mapping[str, Array]) -> dict[str, Array]:
+        """Terms that sum to the corrected margins. Each cue takes its share, sample by sample, of the offsets."""
+        total = np.maximum(sum(shares[name] for name in terms), np.finfo(float).tiny)
+        return {
+            name: self.scale * term + (shares[name] / total)[:, None] * self.offsets for name, term in terms.items()
+        }
+
+    def describe(self, classes: Sequence[str]) -> str:
+        offsets = (f"{name} {offset:+.2f}" for name, offset in zip(classes, self.offsets, strict=True))
+        return f"score = {self.scale:.3g} margin + the class's offset: {listing(offsets)}"
 
     def __call__(self, margins: Array) -> Array:
         return self.scale * margins + self.offsets
