@@ -70,10 +70,12 @@ def test_damaged_and_absent_entries_are_redone_and_the_rest_kept(paths, tmp_path
 
 
 def test_a_function_is_never_cached(paths, tmp_path):
-    FusionClassifier({"mean": Branch(lambda pixels: pixels.mean(axis=(0, 1)))}, cache=tmp_path / "cache").fit(
-        paths, LABELS
+    calls = []
+    cached = FusionClassifier(
+        {"mean": lambda image: calls.append(1) or image.mean(axis=(0, 1))}, cache=tmp_path / "cache"
     )
-    assert not (tmp_path / "cache").exists()
+    cached.fit(paths, LABELS).fit(paths, LABELS)
+    assert len(calls) == 2 * len(paths)
 
 
 def test_a_cache_that_cannot_be_written_is_named(paths):

@@ -1,7 +1,8 @@
 """What a component may do beyond its contract. It has an ability by defining the method; it need inherit nothing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeGuard, TypeVar, cast, runtime_checkable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, Protocol, TypeGuard, TypeVar, cast
 
 from cuefusion.arrays import Array, Batch
 from cuefusion.contracts.cue import Cue
@@ -15,95 +16,85 @@ Ability = TypeVar("Ability")
 
 
 def able(value: object, ability: Callable[..., Ability]) -> TypeGuard[Ability]:
-    """`isinstance` for these protocols, by way of the class, whose answer Python remembers."""
-    return issubclass(type(value), cast(type, ability))
+    """Whether the value's class has the methods of this protocol. A setting of the same name does not count."""
+    return _has_methods(cast(Hashable, type(value)), ability)
 
 
-@runtime_checkable
+@cache
+def _has_methods(cls: type, ability: type) -> bool:
+    return all(callable(getattr(cls, name, None)) for name in vars(ability) if not name.startswith("_"))
+
+
 class AdaptsToSamples(Protocol):
     def suited_to(self, sample: Any) -> Cue:
         """This cue, with any setting that depends on the kind of data settled by the first training sample."""
 
 
-@runtime_checkable
 class CanBeNonNegative(Protocol):
     def non_negative(self) -> Cue:
         """This cue, set to give no negative values if its settings leave that open. Some kernels need it."""
 
 
-@runtime_checkable
 class AdaptsToOneClass(Protocol):
     def for_one_class(self) -> Cue:
         """This cue, set to keep whatever tells a sample from the training samples, such as sheer size."""
 
 
-@runtime_checkable
 class HasDependencies(Protocol):
     def depends_on(self) -> str:
         """Whatever else this cue's features depend on, such as a digest of weights on disk, for the feature cache."""
 
 
-@runtime_checkable
 class ChoosesCues(Protocol):
     def cues(self, cue: Cue) -> tuple[Cue, ...]:
         """What this learner has extracted for a branch with this cue. With several, `data` is a list of tuples."""
 
 
-@runtime_checkable
 class CrossValidates(Protocol):
     def held_out(self, data: Batch, task: Task) -> Array:
         """This learner's out-of-fold margins, where folds can share work. NaN for a class that a fold's fit lacked."""
 
 
-@runtime_checkable
 class FitsWithFolds(Protocol):
     def fit_with_folds(self, data: Batch, task: Task) -> tuple[BaseLearner, Array]:
         """A fitted learner and its out-of-fold margins, where the folds' fits make up the learner or settle it."""
 
 
-@runtime_checkable
 class FitsLowRank(Protocol):
     def fit_low_rank(self, data: Array, among_landmarks: Array, task: Task) -> tuple[BaseLearner, Array]:
         """A fitted learner and its out-of-fold margins, from comparisons with a few landmarks, not all the samples."""
 
 
-@runtime_checkable
 class ChecksBranches(Protocol):
     def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
         """Why this integrator cannot fuse these `Branch` or `Fusion` values, if it cannot. Asked before any work."""
 
 
-@runtime_checkable
 class Shorthand(Protocol):
     def expand(self, branches: Mapping[str, Any]) -> Any:
         """The `Fusion` that this integrator stands for on these branches, which is trained in its place."""
 
 
-@runtime_checkable
 class HasMembers(Protocol):
     def members(self) -> Mapping[str, Predictor]:
         """This integrator's fitted branches that can judge a sample alone, by name. `explain` shows their votes."""
 
 
-@runtime_checkable
 class Additive(Protocol):
     def contributions(self, samples: Samples) -> dict[str, Array] | None:
         """Each branch's (samples, classes) term, if this integrator's margins are a sum of such terms."""
 
 
-@runtime_checkable
 class SkipsCues(Protocol):
     def always_consulted(self) -> Iterable[object]:
         """This integrator's learned values whose cues every prediction needs. Others are extracted on demand."""
 
 
-@runtime_checkable
 class HasDetails(Protocol):
     def details(self, classes: Sequence[str]) -> list[str]:
         """Lines for `inspect` on what this integrator learned beyond the shares, such as a tree."""
 
 
-@runtime_checkable
 class Locates(Protocol):
     def locate(self, samples: Samples) -> list[list[Detection]]:
         """For each sample, its accepted detections or else its best candidate; none if it lacks the cues."""

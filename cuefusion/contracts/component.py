@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import attrs
 
@@ -10,8 +10,6 @@ from cuefusion.contracts.faults import check_class
 from cuefusion.contracts.fingerprints import LEARNED, fingerprint
 from cuefusion.contracts.registry import registry
 from cuefusion.errors import GraphError, PluginError, suggestion
-
-_KIND = "cuefusion.kind"
 
 
 @attrs.frozen
@@ -66,7 +64,7 @@ def learned() -> Any:
 def nested(kind: str, default: str | None = None) -> Any:
     """Declare a setting that is itself a component, given as an instance or by name."""
     converter = attrs.converters.optional(partial(resolve, kind))
-    return attrs.field(default=default, converter=converter, metadata={_KIND: kind})
+    return attrs.field(default=default, converter=converter)
 
 
 def resolve(kind: str, given: Any) -> Any:
@@ -134,11 +132,8 @@ def changed_settings(value: object) -> dict[str, Any]:
     """The settings that differ from their defaults."""
 
     def default(field: "attrs.Attribute[Any]") -> Any:
-        return (
-            resolve(field.metadata[_KIND], field.default)
-            if _KIND in field.metadata and field.default
-            else field.default
-        )
+        is_plain = field.default is not attrs.NOTHING and not isinstance(field.default, cast(type, attrs.Factory))
+        return field.converter(field.default) if is_plain and callable(field.converter) else field.default
 
     return {
         field.name: getattr(value, field.name)

@@ -25,12 +25,12 @@ class Opaque:
 def fingerprint(value: Any, fitted: bool = False) -> Hashable:
     """A key that is equal for equal settings. With `fitted`, what has been learned must be equal too."""
     if isinstance(value, str | int | float | range | PurePath | type(None)):
-        return value
+        return type(value).__name__, value  # Python finds 1, 1.0 and True equal, but as settings they can differ.
     if attrs.has(cls := type(value)):
         fields = [field for field in attrs.fields(cls) if field.init and (fitted or not field.metadata.get(LEARNED))]
         return cls, *(fingerprint(getattr(value, field.name), fitted) for field in fields)
     if isinstance(value, Mapping):
-        return tuple((key, fingerprint(item, fitted)) for key, item in value.items())
+        return Mapping, fingerprint(list(value.items()), fitted)
     if isinstance(value, list | tuple):
         return tuple(fingerprint(item, fitted) for item in value)
     if sparse.issparse(value):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 from os import PathLike
-from pathlib import PurePath
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -30,6 +30,8 @@ class InputKind(Component):
     """The samples in a message, such as "images"."""
     suffixes: ClassVar[tuple[str, ...]] = ()
     """Of its files, in lower case. Folders and tables of such files can then be read."""
+    self_contained: ClassVar[bool] = False
+    """Whether a file's bytes alone decide what it decodes to. The feature cache can then skip decoding it."""
 
     columns_: tuple[str, ...] | None = learned()
     """The columns that it reads, if training gave a DataFrame. The core sets this before `fit`."""
@@ -39,9 +41,17 @@ class InputKind(Component):
         """For a model without a graph: a `Branch`, a dict of them, or the name of a recipe."""
         return None
 
+    @property
+    def n_features(self) -> int | None:
+        """For the rows of a table, the width of the training view."""
+        return None
+
+    def has_suffix(self, path: str | PathLike[str]) -> bool:
+        return os.fspath(path).lower().endswith(self.suffixes)
+
     def recognises(self, view: View) -> float:
         """1 if the view is of this kind and 0 if not. The highest claim wins, so a value between is a fallback."""
-        return isinstance(view.first, str | PathLike) and PurePath(view.first).suffix.lower() in self.suffixes
+        return isinstance(view.first, str | PathLike) and self.has_suffix(view.first)
 
     def fit(self, view: View) -> Self:
         """Learn from the training view whatever `read` and `decode` need."""

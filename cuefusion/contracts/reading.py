@@ -1,9 +1,8 @@
 """Hands each view to the installed kind of input that claims it."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -13,7 +12,7 @@ from cuefusion.contracts.component import resolve
 from cuefusion.contracts.faults import blaming, fitted_copy
 from cuefusion.contracts.input_kind import Input, InputKind, Source
 from cuefusion.contracts.registry import Registry, registry
-from cuefusion.errors import DataError, PluginError, suggestion
+from cuefusion.errors import DataError, PluginError, suggestion, warn
 from cuefusion.samples.view import ONLY_VIEW, View
 from cuefusion.samples.views import Views
 
@@ -29,8 +28,10 @@ def installed_kinds() -> list[InputKind]:
 def _kinds_of(found: Registry) -> list[InputKind]:
     kinds = []
     for entry in sorted(found.entries, key=lambda entry: (entry.distribution != "cuefusion", entry.distribution)):
-        with suppress(PluginError):  # A broken kind must not stop the others from reading their own data.
+        try:
             kinds += [resolve("input", entry.qualified_name)] if entry.kind == "input" else []
+        except PluginError as error:  # A broken kind must not stop the others from reading their own data.
+            warn(f"{error}. Data of that kind will not be recognised.")
     return kinds
 
 
@@ -79,3 +80,12 @@ def read_sources(views: Views, kinds: Mapping[Input, InputKind]) -> Sources:
             if not length(source.data) == len(source.present) == len(views):
                 raise PluginError(f"The input {kind} read {length(source.data)} samples of {len(views)}.")
     return sources
+
+
+def decoded_by(kind: InputKind, sample: Any, max_side: int | None) -> Any:
+    """One sample. A file that cannot be opened is the data's fault, and any other failure the kind's."""
+    with blaming(kind):
+        try:
+            return kind.decode(sample, max_side)
+        except OSError as error:
+            raise DataError(error.strerror or str(error)) from error

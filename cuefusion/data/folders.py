@@ -2,8 +2,7 @@
 
 import os
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,16 +34,15 @@ def file_kinds() -> list[InputKind]:
     return [kind for kind in installed_kinds() if kind.suffixes]
 
 
-def commonest_kind(paths: Iterable[Path], kinds: Sequence[InputKind] = ()) -> InputKind | None:
+def commonest_kind(paths: Collection[Path], kinds: Sequence[InputKind] = ()) -> InputKind | None:
     """The one of `kinds`, or else of all that are installed, that most of these files are of."""
-    suffixes = Counter(path.suffix.lower() for path in paths)
-    counts = [(sum(suffixes[suffix] for suffix in kind.suffixes), kind) for kind in kinds or file_kinds()]
+    counts = [(sum(map(kind.has_suffix, paths)), kind) for kind in kinds or file_kinds()]
     count, kind = max(counts, key=lambda pair: pair[0], default=(0, None))
     return kind if count else None
 
 
 def is_sample(path: Path) -> bool:
-    return any(path.suffix.lower() in kind.suffixes for kind in file_kinds())
+    return any(kind.has_suffix(path) for kind in file_kinds())
 
 
 def holds_samples(folder: Path) -> bool:
@@ -65,20 +63,20 @@ def read_class_folders(root: Path) -> tuple[list[Path], list[str]]:
         raise DataError(f"{root} needs a folder of images for each class, and has none.")
     paths = _of_kind(list(folder_of), kind)
     _report(sorted(set(folders) - {folder_of[path] for path in paths}), f"folders hold no {kind.noun}")
-    _report([path for path in loose if path.suffix.lower() in kind.suffixes], f"{kind.noun} are in no class's folder")
+    _report([path for path in loose if kind.has_suffix(path)], f"{kind.noun} are in no class's folder")
     # macOS stores an accent apart from its letter, which would make two classes of one name.
     return paths, [unicodedata.normalize("NFC", folder_of[path].name) for path in paths]
 
 
 def _of_kind(files: list[Path], kind: InputKind) -> list[Path]:
-    _report([path for path in files if path.suffix.lower() not in kind.suffixes], f"files are not {kind.noun}")
-    return [path for path in files if path.suffix.lower() in kind.suffixes]
+    _report([path for path in files if not kind.has_suffix(path)], f"files are not {kind.noun}")
+    return [path for path in files if kind.has_suffix(path)]
 
 
 def check_listed(folder: Path, listed: list[Path], classes: set[str]) -> None:
     """Name the files of a folder that its table omits. Those in a class's folder may well have been meant."""
     known, kind = set(map(os.path.realpath, listed)), commonest_kind(listed) or file_kinds()[0]
-    alike = (path for path in _files_under(folder) if path.suffix.lower() in kind.suffixes)
+    alike = (path for path in _files_under(folder) if kind.has_suffix(path))
     omitted = [path for path in alike if os.path.realpath(path) not in known]
     if labelled := [path for path in omitted if classes.intersection(path.relative_to(folder).parts[:-1])]:
         raise DataError(

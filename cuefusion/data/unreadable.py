@@ -7,7 +7,7 @@ import numpy as np
 
 from cuefusion.arrays import blocks
 from cuefusion.contracts.input_kind import Input, InputKind, Source
-from cuefusion.contracts.reading import fit_sources, read_sources
+from cuefusion.contracts.reading import decoded_by, fit_sources, read_sources
 from cuefusion.data.dataset import Dataset
 from cuefusion.errors import DataError, warn
 from cuefusion.runtime import progress
@@ -53,7 +53,7 @@ def _faults(source: Source) -> dict[int, str]:
     def check(block: slice) -> None:
         for row in rows[block]:
             try:
-                source.kind.decode(source.data[row], 1)
+                decoded_by(source.kind, source.data[row], 1)
             except DataError as error:
                 faults[row] = str(error)
         advance(block.stop - block.start)

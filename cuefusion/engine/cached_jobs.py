@@ -73,6 +73,8 @@ def _cue_key(cue: Cue, kind: InputKind, side: int | None) -> bytes | None:
 def _content_key(sample: Any, kind: InputKind) -> bytes | None:
     """A hash of what the sample holds, whatever it is called. None if it cannot be read."""
     try:
+        if not kind.self_contained:
+            return digest(kind.decode(sample, None))
         if isinstance(sample, Masked):
             parts = [_content_key(part, kind) for part in (sample.image, sample.mask)]
             return None if None in parts else _hash(b"masked", *filter(None, parts))

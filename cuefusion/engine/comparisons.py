@@ -27,7 +27,9 @@ _TILE = 512
 
 @attrs.frozen(eq=False)
 class Prototypes(Samples):
-    """Samples that name a reference's rows. In comparisons they stand for those rows, which may be cluster means."""
+    """One sample of each cluster, on the low-rank path. A reference compares its row for the cluster in that
+    sample's place, since that row may be the cluster's mean.
+    """
 
 
 @attrs.define(eq=False)

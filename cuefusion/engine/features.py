@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, partial
 
 import attrs
@@ -16,6 +16,7 @@ from cuefusion.contracts.samples import Samples
 from cuefusion.engine.extraction import extract
 from cuefusion.engine.jobs import Job, encode
 from cuefusion.graph.branch import Branch, Fusion
+from cuefusion.runtime.cache import Cache
 from cuefusion.runtime.threads import parallel_map
 
 _ROWS_ENCODED_AT_ONCE = 1024
@@ -79,7 +80,7 @@ class Bundle:
 
 def extract_together(wanted: Iterable[Features], samples: Samples) -> None:
     """Extract whatever these features still need in one pass over each input, so that each file is decoded once."""
-    # For each input and cue, the fits to encode in passing. A cue without `fit_size` has none.
+    # By input, by cue, and then by what is stored: the extraction or, for a cue with `fit_size`, each fit's encoding.
     pending: dict[Input, dict[Hashable, dict[Hashable, Features]]] = defaultdict(lambda: defaultdict(dict))
     for features in wanted:
         key = "extracted" if features.cue.fit_size is None else features.cache_key
@@ -97,6 +98,16 @@ def extract_together(wanted: Iterable[Features], samples: Samples) -> None:
             for key, batch in zip(keys, done.batches, strict=True):
                 # An extraction depends on no fit, so it outlives any scope.
                 (samples.cache.root if key == "extracted" else samples.cache).add(subject, key, rows, batch)
+
+
+def extract_into_scopes(wanted: Sequence[tuple[list[Features], Cache]], samples: Samples) -> None:
+    """`extract_together` for several scopes at once. Each gets its own encodings, which are freed along with it."""
+    samples = samples.scoped()
+    extract_together([features for needs, _ in wanted for features in needs], samples)
+    for needs, scope in wanted:
+        for features in needs:
+            if features.cue.fit_size is not None and len(present := samples.take(features.present(samples))):
+                scope.add(features.subject, features.cache_key, present.rows, features(present))
 
 
 def extraction_seconds(node: Branch | Fusion, samples: Samples) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import attrs
@@ -123,8 +124,9 @@ class BranchHandle(_NodeHandle):
         own = attrs.evolve(samples, sources={input: samples.sources[input]}, cache=cache)
         task = attrs.evolve(self.whole, samples=own)
         [(choice, fits)] = execution().executor.each(partial(_search, self.name, self.node, weights), [task])
-        for subject, values in fits.items():
-            for key, value in values.items():
+        # A subject that holds a foreign object comes back from a worker as another, so its fits are filed under both.
+        for sent, (returned, values) in zip(list(cache.by_subject), fits.items(), strict=False):
+            for subject, (key, value) in product({sent, returned}, values.items()):
                 samples.cache.values(subject).setdefault(key, value)
         return choice
 
@@ -143,4 +145,4 @@ def _search(name: str, branch: Branch, weights: Array, whole: Task) -> tuple[_Ch
     with progress.stage(f"Cross-validating {name}", len(branch.candidates())) as advance:
         candidate, width, trial = search(branch, whole, task, advance)
         choice = _Choice(candidate, width, trial.learner, trial.finish(task))
-    return choice, {subject: dict(cache.values(subject)) for subject in cache.shelves}
+    return choice, {subject: dict(cache.values(subject)) for subject in cache.by_subject}

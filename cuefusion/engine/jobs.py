@@ -16,6 +16,7 @@ from cuefusion.arrays import Batch, concatenate, length, stored_values
 from cuefusion.contracts.cue import Cue
 from cuefusion.contracts.faults import blaming
 from cuefusion.contracts.input_kind import InputKind
+from cuefusion.contracts.reading import decoded_by
 from cuefusion.errors import DataError, PluginError
 from cuefusion.samples.image import Image
 
@@ -104,8 +105,7 @@ def _decoded(
     decoded, pixels, start = [], 0, 0
     for position, sample in enumerate(samples):
         try:
-            with blaming(kind):
-                decoded.append(kind.decode(sample, side))
+            decoded.append(decoded_by(kind, sample, side))
             pixels += math.prod(decoded[-1].shape) if isinstance(decoded[-1], Image) else 0
         except DataError as error:
             unreadable[position] = str(error)

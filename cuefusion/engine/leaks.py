@@ -32,7 +32,7 @@ def _is_whole_table(input: Input, source: Source, views: Views) -> bool:
         return False
     is_bare_column = list(views.views) == [ONLY_VIEW] and kind.columns_ is None and source.data.shape[1] == 1
     # Only a kind that hands on the columns as they are can be asked for fewer of them.
-    return getattr(kind, "width_", None) == source.data.shape[1] and not is_bare_column
+    return kind.n_features == source.data.shape[1] and not is_bare_column
 
 
 def _numbered(labels: Any, count: int) -> Array | None:

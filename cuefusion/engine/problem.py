@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from cuefusion.arrays import Array
 from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, able
 from cuefusion.contracts.input_kind import Input, InputKind, Source
-from cuefusion.contracts.reading import fit_sources
+from cuefusion.contracts.reading import Sources, fit_sources
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.task import Task
 from cuefusion.engine.comparisons import keep_only_support_vectors
@@ -54,8 +54,7 @@ class Problem:
         graph = checked(graph.bound(views.views))
         sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()))
         sources = without_leaks(views, sources, labels)
-        graph = graph.with_leaves(lambda branch: _suited(branch, sources[branch.input], target))
-        check_inputs(graph, sources)
+        graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))
         check_missing(graph, samples)
         if not (usable := graph.present(samples)).all():
@@ -77,6 +76,14 @@ class Problem:
     @property
     def kinds(self) -> dict[Input, InputKind]:
         return {input: source.kind for input, source in self.samples.sources.items()}
+
+    def prepared(self, graph: Fusion) -> Fusion:
+        """Another graph, checked and set up for this problem's inputs as its own graph was."""
+        graph = checked(graph.bound({input.view for input in self.samples.sources}))
+        for path, leaf in graph.leaves():
+            if leaf.input not in self.samples.sources:
+                raise GraphError(f"The branch {'.'.join(path)!r} reads columns that no branch of the model does.")
+        return _suited_graph(graph, self.samples.sources, self.target)
 
     def take(self, rows: Array) -> Problem:
         """Some samples, by mask or ascending positions. What has been extracted is shared with this problem."""
@@ -142,6 +149,11 @@ class Problem:
 
 def _seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _suited_graph(graph: Fusion, sources: Sources, target: BaseTarget) -> Fusion:
+    check_inputs(graph := graph.with_leaves(lambda branch: _suited(branch, sources[branch.input], target)), sources)
+    return graph
 
 
 def _suited(branch: Branch, source: Source, target: BaseTarget) -> Branch:

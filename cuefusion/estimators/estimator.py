@@ -111,7 +111,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: Model) -> Self:
         """Become fitted."""
         self.model_, self.integrator_, self.weights_ = model, model.integrator, model.weights
-        tables = {input.view: kind.width_ for input, kind in model.kinds.items() if hasattr(kind, "width_")}
+        tables = {input.view: kind.n_features for input, kind in model.kinds.items() if kind.n_features}
         self.__dict__.pop("n_features_in_", None)
         if len(tables) == 1:
             self.n_features_in_ = tables.popitem()[1]

@@ -12,7 +12,6 @@ from cuefusion.engine.problem import Problem
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.trials import Outcome, run_trials
 from cuefusion.graph.branch import Fusion
-from cuefusion.graph.checks import checked
 from cuefusion.samples.views import as_views
 
 
@@ -30,14 +29,14 @@ class Experiment:
     """
 
     def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
-        self._model, self._views = model, as_views(X)
-        problem = Problem.pose(model.as_fusion(self._views), Classes(model.class_weight), self._views, y, groups)
+        self._model, views = model, as_views(X)
+        problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
         with model._working():
             self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples))
 
     def run(self, graphs: Mapping[Any, Fusion], test: Array) -> dict[Any, Outcome]:
         """Each graph's answers for the samples of this mask, after training on the others. Graphs share their work."""
-        bound = {key: checked(graph.bound(self._views.views)) for key, graph in graphs.items()}
+        bound = {key: self._problem.prepared(graph) for key, graph in graphs.items()}
         held = test[self._problem.samples.rows]
         with self._model._working():
             split = np.flatnonzero(~held), np.flatnonzero(held)

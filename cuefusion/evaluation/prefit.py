@@ -43,7 +43,7 @@ def cohort(model: Model, views: Views, y: Any, groups: Any) -> Problem:
     check_missing(model.graph, samples)
     classes, labels = with_test_labels(model.classes, checked_labels(y, len(views)))
     groups = numbered_groups(views.groups if groups is None else groups, len(views))
-    return Problem(model.graph, Classes(), samples, classes, labels[len(model.classes) :], groups)
+    return Problem(model.graph, Classes(), samples, classes, labels[len(model.classes) :], groups, np.ones(len(views)))
 
 
 def positions_of(model: Model, problem: Problem) -> Array:

@@ -15,7 +15,7 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.engine.evidence import first_needs
-from cuefusion.engine.features import Features, extract_together
+from cuefusion.engine.features import Features, extract_into_scopes
 from cuefusion.engine.model import Prediction
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import CuefusionError, DataError
@@ -97,10 +97,9 @@ def run_trials(
 
     The graphs are bound, and read only inputs of `problem.graph`. A split is two arrays of ascending positions.
     """
-    problem = problem.scoped()
     rounds = [Round(problem.scoped(), train, test, cv, random_state) for train, test in splits]
     # Asking for every round's features together decodes each file once.
-    extract_together([need for each in rounds for need in each.first_needs(graphs)], problem.samples)
+    extract_into_scopes([(each.first_needs(graphs), each.task.samples.cache) for each in rounds], problem.samples)
     done = []
     with progress.stage("Evaluating splits", len(rounds)) as advance:
         # A finished round takes its kernel matrices with it.

@@ -22,7 +22,9 @@ def from_format_1(written: Any) -> Any:
     if "record" not in written:
         return written
     name, fields = written["record"], written["fields"]
-    return {"id": written["id"]} | (_CHANGED[name](fields) if name in _CHANGED else _record(hyphenated(name), fields))
+    # A plugin may have a record of the same name as one of the core's, but hardly with the same fields.
+    change = _CHANGED.get(f"{name}({', '.join(fields)})", partial(_record, hyphenated(name)))
+    return {"id": written["id"]} | change(fields)
 
 
 def _record(name: str, fields: Json) -> Json:
@@ -62,13 +64,16 @@ def _precomputed_layout(fields: Json) -> Json:
 
 
 _CHANGED: dict[str, Callable[[Json], Json]] = {
-    "Saved": partial(_record, "estimator"),
-    "Model": _classifier,
-    "OneClassModel": _detector,
-    "Machine": lambda old: _record("machine", {"transform" if name == "probe" else name: old[name] for name in old}),
-    "TableLayout": lambda old: _kind(
+    "Saved(estimator, parameters, model)": partial(_record, "estimator"),
+    "Model(graph, layouts, classes, integrator, calibration, held_out, n_landmarks)": _classifier,
+    "OneClassModel(graph, layouts, integrator, held_out, false_alarm_rate)": _detector,
+    "Machine(probe, learner, seen, n_classes)": lambda old: _record(
+        "machine", {"transform" if name == "probe" else name: old[name] for name in old}
+    ),
+    "TableLayout(width, positions, names)": lambda old: _kind(
         "numbers", width_=old["width"], positions_=old["positions"], columns_=old["names"]
     ),
-    "ListLayout": _list_layout,
-    "PrecomputedLayout": _precomputed_layout,
+    "ListLayout(kind, column, ranges)": _list_layout,
+    "StackedProbe(features, reads, kernel, rows, columns)": partial(_record, "stacked-transform"),
+    "PrecomputedLayout(kind, checksum, training_rows, training_ids)": _precomputed_layout,
 }

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 
 @attrs.define(eq=False)
-class _Shelf:
+class _Entries:
     """Everything that is known of one subject, such as one cue on one input."""
 
     values: dict[Hashable, Any] = attrs.Factory(dict)
@@ -23,8 +23,8 @@ class _Shelf:
     locks: dict[Hashable, threading.Lock] = attrs.field(factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Copies, since other threads may add to the shelf while it is pickled.
-        return _Shelf, (dict(self.values), dict(self.batches))
+        # Copies, since other threads may add to the entries while it is pickled.
+        return _Entries, (dict(self.values), dict(self.batches))
 
 
 @attrs.define(eq=False)
@@ -41,26 +41,26 @@ class Cache:
     """
 
     parent: Cache | None = None
-    shelves: dict[Hashable, _Shelf] = attrs.Factory(dict)
+    by_subject: dict[Hashable, _Entries] = attrs.Factory(dict)
 
     @property
     def root(self) -> Cache:
         return self if self.parent is None else self.parent.root
 
     def values(self, subject: Hashable) -> dict[Hashable, Any]:
-        return self._shelf(subject).values
+        return self._entries(subject).values
 
     def once(self, subject: Hashable, key: Hashable, compute: Callable[[], Value]) -> Value:
         """`compute()`, called once even when several threads ask together."""
-        shelf = self._shelf(subject)
-        with shelf.locks.setdefault(key, threading.Lock()):
-            if key not in shelf.values:
-                shelf.values[key] = compute()
-            return shelf.values[key]
+        entries = self._entries(subject)
+        with entries.locks.setdefault(key, threading.Lock()):
+            if key not in entries.values:
+                entries.values[key] = compute()
+            return entries.values[key]
 
     def add(self, subject: Hashable, key: Hashable, rows: Array, batch: Batch) -> Batch:
         """Keep a batch that has an item for each of these ascending rows."""
-        self._shelf(subject).batches.setdefault(key, []).append((rows, batch))
+        self._entries(subject).batches.setdefault(key, []).append((rows, batch))
         return batch
 
     def has(self, subject: Hashable, key: Hashable, rows: Array) -> bool:
@@ -74,16 +74,16 @@ class Cache:
         return batch if positions is None else take(batch, positions)
 
     def only(self, subjects: Collection[Hashable]) -> Cache:
-        """A window on these subjects. It shares their contents with this cache, and pickles without the rest."""
+        """A view of these subjects. It shares their entries with this cache, and pickles without the rest."""
         return Cache(
-            self.parent and self.parent.only(subjects), {subject: self._shelf(subject) for subject in subjects}
+            self.parent and self.parent.only(subjects), {subject: self._entries(subject) for subject in subjects}
         )
 
-    def _shelf(self, subject: Hashable) -> _Shelf:
-        return self.shelves.get(subject) or self.shelves.setdefault(subject, _Shelf())
+    def _entries(self, subject: Hashable) -> _Entries:
+        return self.by_subject.get(subject) or self.by_subject.setdefault(subject, _Entries())
 
     def _find(self, subject: Hashable, key: Hashable, rows: Array) -> tuple[Batch, Array | None] | None:
-        for known, batch in self._shelf(subject).batches.get(key, ()):
+        for known, batch in self._entries(subject).batches.get(key, ()):
             if known is rows:
                 return batch, None
             positions = np.minimum(np.searchsorted(known, rows), len(known) - 1)

@@ -31,7 +31,7 @@ def recognition(subject: InputSubject) -> None:
         "Declare `holds` and `noun` as text.",
     )
     require(
-        isinstance(kind.suffixes, tuple) and all(re.fullmatch(r"\.[^.A-Z]+", suffix) for suffix in kind.suffixes),
+        isinstance(kind.suffixes, tuple) and all(re.fullmatch(r"\.[^A-Z]+", suffix) for suffix in kind.suffixes),
         f'`suffixes` is {kind.suffixes!r}. Make it a tuple in lower case, as (".png",).',
     )
     require(

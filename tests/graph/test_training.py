@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 from cuefusion import Branch, FusionClassifier, Kernel, Views, load
+from cuefusion.contracts.learner import BaseLearner
 from cuefusion.contracts.walk import find_all
 from cuefusion.engine.comparisons import Clipped
 from cuefusion.engine.folds import assign_folds
@@ -164,3 +165,23 @@ def test_the_width_search_crosses_a_plateau(cells, least):
     labels = points.astype(int).sum(axis=1) % 2
     model = FusionClassifier({"board": Branch()}).fit(points[:2500], labels[:2500])
     assert model.score(points[2500:], labels[2500:]) > least
+
+
+@attrs.frozen
+class Counted(BaseLearner):
+    """Whether a setting is a count or a share goes by its type, as `max_features` does in scikit-learn."""
+
+    size: float = 1
+
+    def fit(self, data, task):
+        return self
+
+    def margins(self, data):
+        return data[:, :3]
+
+
+def test_branches_whose_settings_differ_only_in_type_are_trained_apart():
+    views, labels = table_views(names="a")
+    branches = {"count": Branch(learner=Counted(1)), "share": Branch(learner=Counted(1.0))}
+    members = FusionClassifier(branches, "das").fit(views["a"], labels).integrator_.members()
+    assert [type(member.learner.size) for member in members.values()] == [int, float]

@@ -23,6 +23,7 @@ class Images(InputKind):
     """Black and white in images of more than 8 bits, for each family of types that the training images had."""
 
     holds, noun, default_branches = "image", "images", "cuefusion:images"
+    self_contained = True
     suffixes = tuple(f"{_DECODED} {_NOT_DECODED}".split())
 
     def recognises(self, view: View) -> float:

@@ -43,6 +43,10 @@ class Numbers(InputKind):
     def default_branches(self) -> Branch:
         return Branch()
 
+    @property
+    def n_features(self) -> int:
+        return self.width_
+
     def recognises(self, view: View) -> float:
         values = (
             view.first if isinstance(view.first, list | tuple) or getattr(view.first, "ndim", 0) == 1 else [view.first]

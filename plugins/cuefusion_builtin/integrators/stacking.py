@@ -88,7 +88,7 @@ class StackedTransform:
     rows: Array
     columns: Array | None
 
-    saved_as = "stacked-probe"
+    saved_as = "stacked-transform"
 
     @classmethod
     def of(cls, features: Stacked, reads: str, kernel: Kernel, task: Task) -> Self:
