@@ -61,9 +61,10 @@ def test_other_settings_and_other_fitted_state_are_not_stale(paths, tmp_path):
 def test_damaged_and_absent_entries_are_redone_and_the_rest_kept(paths, tmp_path, decoded):
     cached = model(tmp_path / "cache").fit(paths, LABELS)
     expected = cached.predict_proba(paths)
-    first, second, *_ = sorted((tmp_path / "cache").glob("*/*"))
-    first.write_bytes(first.read_bytes()[:-5] + b"wrong")
-    second.unlink()
+    for folder in (tmp_path / "cache").iterdir():
+        first, second, *_ = sorted(folder.iterdir())
+        first.write_bytes(first.read_bytes()[:-5] + b"wrong")
+        second.unlink()
     decoded.clear()
     np.testing.assert_array_equal(cached.predict_proba(paths), expected)
     assert 0 < len(decoded) < len(paths)

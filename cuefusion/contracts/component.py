@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import attrs
 
@@ -132,8 +132,9 @@ def changed_settings(value: object) -> dict[str, Any]:
     """The settings that differ from their defaults."""
 
     def default(field: "attrs.Attribute[Any]") -> Any:
-        is_plain = field.default is not attrs.NOTHING and not isinstance(field.default, cast(type, attrs.Factory))
-        return field.converter(field.default) if is_plain and callable(field.converter) else field.default
+        convert: Any = field.converter
+        is_plain = field.default is not attrs.NOTHING and not hasattr(field.default, "factory")
+        return convert(field.default) if is_plain and callable(convert) else field.default
 
     return {
         field.name: getattr(value, field.name)

@@ -61,12 +61,12 @@ class ExactGram:
         """Out-of-fold margins from one transform for all folds, and the fit on all samples if it came with them."""
         held_out = np.full((len(task), task.n_classes), np.nan)
         present = transform.present(task.samples)
-        if able(learner, FitsWithFolds):
+        if fit_with_folds := able(learner, FitsWithFolds) and learner.fit_with_folds:
             usable, seen = task.take(present).condensed()
             if len(seen) < task.target.fewest_classes:
                 return held_out, None
             with room_for(learner, usable), blaming(learner):
-                fitted, held_out[np.ix_(present, seen)] = learner.fit_with_folds(transform(usable.samples), usable)
+                fitted, held_out[np.ix_(present, seen)] = fit_with_folds(transform(usable.samples), usable)
             return held_out, Machine.on_support(transform, fitted_copy(learner, fitted), seen, task.n_classes)
         if present.any():
             usable = task.take(present)

@@ -45,7 +45,9 @@ class TreeEncoding:
             codes = _codes(column, size := max(int(column.max()), 0) + 2)
             common = np.flatnonzero(np.bincount(codes) >= _FEWEST_ROWS_ONE_HOT)
             if len(common) <= _MOST_ONE_HOT and np.isin(codes, common).mean() > 0.9:
-                tables.append(np.float32(np.arange(size)[:, None] == (common[:1] if len(common) == 2 else common)))
+                tables.append(
+                    np.equal.outer(np.arange(size), common[:1] if len(common) == 2 else common).astype(np.float32)
+                )
                 parts.append(tables[-1][codes])
             else:
                 tables.append(_shares(codes, size, task, np.ones(len(task), dtype=bool)))
