@@ -10,7 +10,7 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCo
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from cuefusion.api import Array, BaseLearner, Batch, GraphError, Reads, Task, learned
+from cuefusion.api import Array, BaseLearner, Batch, Reads, Task, learned
 
 # Forests and neighbours give probabilities of exactly 0, whose logarithm would let one cue veto a class.
 _LEAST_PROBABILITY = 1e-3
@@ -22,9 +22,9 @@ class SklearnLearner(BaseLearner):
 
     Margins are its `decision_function`, or else the logarithm of its `predict_proba`, or else 1 for the predicted
     class. A one-against-one machine (`SVC`, or what a `OneVsOneClassifier` wraps) is trained for each class against
-    the rest, since its own scores are counts of votes. Class weights go to the last step of a `Pipeline`. With
-    kernel="precomputed" it reads the branch's kernel, and with metric="precomputed" the distances. A model that has
-    one can be pickled, but not saved.
+    the rest, since its own scores are counts of votes. Weights go to the last step of a `Pipeline`, and a classifier
+    that takes none is fitted without. With kernel="precomputed" it reads the branch's kernel, and with
+    metric="precomputed" the distances. A model that has one can be pickled, but not saved.
 
     Parameters
     ----------
@@ -56,9 +56,7 @@ class SklearnLearner(BaseLearner):
         parameters = estimator.get_params()
         unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
         estimator.set_params(**dict.fromkeys(unseeded, task.seed))
-        options = {f"{path}sample_weight": task.weights} if np.ptp(task.weights) else {}
-        if options and not has_fit_parameter(last, "sample_weight"):
-            raise GraphError(f"class_weight cannot reach {last}, whose fit takes no sample_weight.")
+        options = {f"{path}sample_weight": task.weights} if np.ptp(task.weights) and _takes_weights(last) else {}
         votes = task.n_classes > 2 and (in_pairs or any(key.endswith("decision_function_shape") for key in parameters))
         targets = [task.labels == label for label in range(task.n_classes)] if votes else [task.labels]
         machines = [_for_target(estimator, target, task).fit(data, target, **options) for target in targets]
@@ -74,6 +72,14 @@ def _last_step(estimator: Any, path: str = "") -> tuple[str, Any]:
         return path, estimator
     name, step = estimator.steps[-1]
     return _last_step(step, f"{path}{name}__")
+
+
+def _takes_weights(estimator: Any) -> bool:
+    """An ensemble hands its weights on, so its members must take them too."""
+    members = [
+        value for value in estimator.get_params().values() if hasattr(value, "fit") and hasattr(value, "predict")
+    ]
+    return all(has_fit_parameter(each, "sample_weight") for each in (estimator, *members))
 
 
 def _for_target(estimator: Any, target: Array, task: Task) -> Any:

@@ -7,9 +7,10 @@ K twice, for all classes and folds together.
 """
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from cuefusion.api import Array, blocks, compiled, parallel_map
 from cuefusion_builtin.learners.smo import ConvergenceWarning
@@ -72,9 +73,14 @@ class SquaredHingeSolver:
         total = _SHARE_INSIDE_MARGIN * 2 * float(self.costs.sum())
         hessian[:-1, :-1] = sum(parallel_map(scatter, blocks(count, _ROWS_AT_ONCE))) * np.float32(total / count)
         hessian[:-1, :-1] += self.among_landmarks
-        hessian[np.diag_indices(len(mean))] += 1e-5 * hessian.trace() / len(mean) + 1e-12
-        hessian += total * np.outer(np.append(mean, 1), np.append(mean, 1))
-        return cho_factor(hessian, overwrite_a=True, check_finite=False)
+        # Rounding errors grow with the largest eigenvalue, which in a kernel of low rank dwarfs the mean one.
+        ridge = max(1e-5 * hessian.trace() / len(mean), 1e-6 * np.linalg.norm(hessian)) + 1e-12
+        # A larger ridge only slows the solver: the solution stays the same.
+        while True:
+            hessian[np.diag_indices(len(mean))] += ridge
+            with suppress(LinAlgError):
+                return cho_factor(hessian + total * np.outer(np.append(mean, 1), np.append(mean, 1)))
+            ridge *= 10
 
     def _loss_and_gradient(self, margins: Array, targets: Array) -> tuple[Array, Array]:
         def part(rows: slice) -> Array:

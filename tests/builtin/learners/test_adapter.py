@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from cuefusion import Branch, FusionClassifier, Views
-from cuefusion.errors import GraphError, ModelFileError
+from cuefusion.errors import ModelFileError
 from cuefusion_builtin.learners import SklearnLearner
 from tests.synthetic import table_views
 from tests.tasks import task_for
@@ -46,11 +46,20 @@ def test_learners_of_every_kind_mix_in_one_fusion(n_classes, tmp_path):
         model.save(tmp_path / "model")
 
 
-def test_class_weights_are_passed_on_or_refused():
+def test_class_weights_are_passed_on():
     X, task = np.zeros((20, 1)), task_for(np.arange(20) % 2, class_weight={0: 1, 1: 9})
     assert SklearnLearner().fit(X, task).margins(X) == pytest.approx(np.log(9), abs=0.01)
-    with pytest.raises(GraphError, match="takes no sample_weight"):
-        SklearnLearner(KNeighborsClassifier()).fit(X, task)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 1, 1: 3}])
+@pytest.mark.parametrize(
+    "learner", [KNeighborsClassifier(), VotingClassifier([("k", KNeighborsClassifier())], voting="soft")]
+)
+def test_a_learner_that_takes_no_weights_fits_uneven_classes(learner, class_weight):
+    labels = (np.arange(120) % 5 == 0).astype(int)
+    X = np.random.default_rng(0).normal(6 * labels[:, None], size=(120, 2))
+    model = FusionClassifier({"a": Branch(learner=learner), "b": Branch()}, class_weight=class_weight)
+    assert model.fit(X[:80], labels[:80]).score(X[80:], labels[80:]) == 1
 
 
 @pytest.mark.parametrize("names", [[1, 2, 3], ["a", "b", "c"]])
