@@ -6,21 +6,38 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from cuefusion.api import Array, Batch, Cue, learned, stored_values
+from cuefusion.api import Array, Batch, Cue, dense, learned, stored_values
+from cuefusion_builtin.cues.table_arithmetic import (
+    cells,
+    centre_and_spread,
+    checksums,
+    count_by_column,
+    count_by_row,
+    filled,
+    for_each_cell,
+    lengths,
+    unit_rows,
+    with_columns,
+    working_copy,
+)
+from cuefusion_builtin.cues.table_content import eased_by_root, holds_counts
+from cuefusion_builtin.cues.wild_cells import BELOW_ZERO, Survey, beyond
 from cuefusion_builtin.validators import as_tuple, one_of
 
 _LEAST_SPARSE_WIDTH, _MOST_SPARSE_DENSITY = 100, 0.2
-_LEAST_COUNTS_WIDTH, _MOST_MASS_IN_A_COLUMN = 30, 0.2
-_NARROW, _LEAST_FILLED, _LEAST_CORRELATION = 0.1, 0.05, 0.3
-_LEAST_CUT_IN_SKEW = 0.2
 _LIFT_IN_COLUMNS = 16
 _WEIGHT_OF_TOTAL = 0.3
 _ORDINARY_DEVIATIONS = 3
+_FEWEST_TELLING_CELLS = 3
+# With more of the good rows wild than this, they would use up a detector's false alarms.
+_MOST_WILD_ROWS = 0.025
 
 
 @attrs.frozen
 class Vector(Cue):
     """A table's rows, scaled as the training rows suggest. An unknown value (NaN) takes its column's training mean.
+
+    Under "counts" and "measurements", a wild cell such as -999 counts as unknown too, and shapes no choice or scale.
 
     Dense and sparse tables of the same numbers give the same features. These are sparse if the training table has 100
     columns or more and is over 80% zeros, and then only its columns that are mostly non-zero are ever centred.
@@ -37,8 +54,8 @@ class Vector(Cue):
         no column dominates and units do not seem mixed. Otherwise it is "measurements".
         For a kernel of histograms it is "none".
     one_class : bool
-        Keep what sets a new row apart, as `FusionDetector` asks. A column that was constant in training counts, and
-        "measurements" maps each standardised value z to 3 asinh(z / 3) in place of bounding the row.
+        Keep what sets a new row apart, as `FusionDetector` asks. A wild cell counts, as does a column that was constant
+        in training, and "measurements" maps each standardised value z to 3 asinh(z / 3) in place of the sphere.
     """
 
     scaling: tuple[str, ...] = attrs.field(
@@ -55,6 +72,18 @@ class Vector(Cue):
     lift_: float = learned()
     total_: tuple[float, float, float] = learned()
     """The unit of a row's length, and the centre and factor of its logarithm."""
+    fences_: Array | None = learned()
+    """For each column, the least and the greatest value that is not wild. None if no value is."""
+    codes_: Array | None = learned()
+    """For one class, the wild values that good rows often have. These count as unknown, and others as faults."""
+    wild_rows_: Array | None = learned()
+    """For one class, checksums of the training rows with wild cells, which must not be learned as good values."""
+    telling_: Array | None = learned()
+    """The columns with enough wild cells to mark a rare class. Each gets a second column for them."""
+    mark_: float = learned()
+    """The unit of those second columns, among counts."""
+    usual_lengths_: tuple[float, float] | None = learned()
+    """The extremes among the complete rows of counts."""
 
     takes = "vector"
 
@@ -74,69 +103,121 @@ class Vector(Cue):
         count, width = extracted.shape
         density = np.count_nonzero(stored_values(extracted)) / (count * width)
         is_sparse = bool(width >= _LEAST_SPARSE_WIDTH and density < _MOST_SPARSE_DENSITY)
-        table = _copy(extracted, is_sparse)
-        values, columns = _cells(table)
-        unknown = np.isnan(values)
-        whole = bool(((values == np.round(values)) | unknown).all())
-        values[unknown] = 0
-        fill = table.sum(axis=0) / np.maximum(count - np.bincount(columns[unknown], minlength=width), 1)
-        values[unknown] = fill[columns[unknown]]
+        table = working_copy(extracted, is_sparse)
+        cue = attrs.evolve(self, scaling_=self.scaling[0], sparse_=is_sparse, rooted_=np.zeros(width, dtype=bool))
+        unknown = np.isnan(stored_values(table))
+        if cue.scaling_ in ("none", "standard"):
+            table, fill = filled(table, unknown)
+            cue = attrs.evolve(cue, fill_=fill)
+            return cue if cue.scaling_ == "none" else cue._with_scales(table)
 
-        scaling = self.scaling[0]
-        if scaling == "auto":
-            scaling = "counts" if _holds_counts(table, whole) else "measurements"
-        rooted = _eased_by_root(table) if scaling == "measurements" else np.full(width, scaling == "counts")
-        cue = attrs.evolve(self, scaling_=scaling, sparse_=is_sparse, fill_=fill, rooted_=rooted)
-        return cue if scaling == "none" else cue._with_scales(cue._rooted(table))
+        cue = cue._with_fences(table, unknown)
+        wild = beyond(table, cue.fences_)
+        tame, fill = filled(table, unknown | wild)
+        cue, tame = attrs.evolve(cue, fill_=fill)._with_uses_of_wild_cells(table, wild), cue._rooted(tame)
+        damaged = count_by_row(table, unknown | wild) > 0
+        return cue._with_scales_of_counts(tame, damaged) if cue.scaling_ == "counts" else cue._with_scales(tame)
 
     def encode(self, extracted: Batch) -> Batch:
-        table = _copy(extracted, self.sparse_)
-        values, columns = _cells(table)
-        unknown = np.isnan(values)
+        table = working_copy(extracted, self.sparse_)
+        values, columns = cells(table)
+        unknown, marks = np.isnan(values), self._marks(table)
+        damaged = count_by_row(table, unknown) > 0
+        if (wild := beyond(table, self.fences_)).any():
+            unknown |= self._set_aside(table, wild)
+            damaged = count_by_row(table, unknown if self.one_class else unknown | wild) > 0
         values[unknown] = self.fill_[columns[unknown]]
-        if self.scaling_ == "none":
-            return table
-        table = self._rooted(table)
+        return table if self.scaling_ == "none" else self._features(self._rooted(table), damaged, marks)
+
+    def _with_fences(self, table: Batch, unknown: Array) -> Self:
+        """Choose the scaling and the roots without any cell that may be wild, and then the fences that suit them."""
+        survey, scaling = Survey(table), self.scaling_
+        if scaling == "auto":
+            scaling = "counts" if holds_counts(table, unknown | survey.doubtful_as_counts()) else "measurements"
+        if scaling == "counts":
+            return attrs.evolve(self, scaling_=scaling, rooted_=~self.rooted_, fences_=survey.fences_of_counts)
+        fences = survey.fences()
+        rooted = eased_by_root(filled(table, unknown | beyond(table, fences) | survey.negative_codes)[0])
+        fences[0, rooted] = np.maximum(fences[0, rooted], BELOW_ZERO)
+        return attrs.evolve(self, scaling_=scaling, rooted_=rooted, fences_=fences)
+
+    def _with_uses_of_wild_cells(self, table: Batch, wild: Array) -> Self:
+        if not self.one_class:
+            return attrs.evolve(self, telling_=np.flatnonzero(count_by_column(table, wild) >= _FEWEST_TELLING_CELLS))
+        rows = np.flatnonzero(count_by_row(table, wild))
+        common = len(rows) > max(_MOST_WILD_ROWS * table.shape[0], 1)
+        codes = np.unique(stored_values(table)[wild & common])
+        return attrs.evolve(self, codes_=codes, wild_rows_=checksums(table, rows))
+
+    def _set_aside(self, table: Batch, wild: Array) -> Array:
+        """The wild cells that count as unknown."""
+        values, counts = stored_values(table), count_by_row(table, wild)
+        if self.codes_ is not None and self.wild_rows_ is not None:
+            trained = counts > 0
+            trained[trained] = np.isin(checksums(table, np.flatnonzero(trained)), self.wild_rows_)
+            return wild & (np.isin(values, self.codes_) | for_each_cell(table, trained))
+        # A row that is mostly wild has no rest to save, and filling it would make it look typical.
+        kept = for_each_cell(table, counts > np.maximum(count_by_row(table, abs(values) > 0) / 2, 1))
+        return wild & ~(kept & (values > 0) if self.scaling_ == "counts" else kept)
+
+    def _marks(self, table: Batch) -> Array:
+        """For each telling column, 0 for an ordinary value, and 1 to 2 with its sign by how far out a wild one is."""
+        if self.telling_ is None or self.fences_ is None or not len(self.telling_):
+            return np.zeros((table.shape[0], 0))
+        values, (low, high) = dense(table[:, self.telling_]), self.fences_[:, self.telling_]
+        excess = np.nan_to_num(values - values.clip(low, high))
+        return np.sign(excess) * (2 - 1 / (1 + abs(excess) / (high - low)))
+
+    def _features(self, table: Batch, damaged: Array, marks: Array) -> Batch:
+        """From filled and rooted rows, of which the `damaged` had unknown values."""
         if self.scaling_ == "counts":
             typical, centre, factor = self.total_
-            totals = (np.log1p(_lengths(table) / typical) - centre) * factor
-            return _with_column(self._scaled(_unit_rows(table)), totals)
+            totals = (np.log1p(self._lengths(table, damaged) / typical) - centre) * factor
+            table = with_columns(self._scaled(unit_rows(table)), totals)
+            return with_columns(table, marks * self.mark_) if marks.size else table
         table = self._scaled(table)
         if self.one_class and self.scaling_ == "measurements":
             # Otherwise good rows with a rare value lie so far out that no kernel tells them from faulty ones.
             values = stored_values(table)
             values[...] = _ORDINARY_DEVIATIONS * np.arcsinh(values / _ORDINARY_DEVIATIONS)
-        return table if self.lift_ is None else _unit_rows(_with_column(table, np.full(table.shape[0], self.lift_)))
+        if self.lift_ is None:
+            return table
+        return unit_rows(with_columns(table, marks * self.lift_ / 2, np.full(table.shape[0], self.lift_)))
+
+    def _lengths(self, table: Batch, damaged: Array) -> Array:
+        """A filled cell is a guess, which must not give its row a total that no complete row had."""
+        own = lengths(table)
+        return own if self.usual_lengths_ is None else np.where(damaged, own.clip(*self.usual_lengths_), own)
 
     def _with_scales(self, table: Batch) -> Self:
-        if self.scaling_ == "counts":
-            return self._with_scales_of_counts(table)
-        centre, spread = _centre_and_spread(table)
+        centre, spread = centre_and_spread(table)
         if self.one_class:
             # A constant column gets the spread that it would have if one training value had differed by 1.
             spread[spread == 0] = 1 if self.sparse_ else table.shape[0] ** -0.5
         cue = attrs.evolve(self, centre_=centre, factor_=_inverse(spread))
         if self.scaling_ == "standard" or self.one_class:
             return cue
-        typical = np.median(_lengths(cue._scaled(table))) / np.sqrt(np.count_nonzero(spread) or 1)
+        typical = np.median(lengths(cue._scaled(table))) / np.sqrt(np.count_nonzero(spread) or 1)
         return attrs.evolve(cue, lift_=float(typical * _LIFT_IN_COLUMNS**0.5) or 1.0)
 
-    def _with_scales_of_counts(self, table: Batch) -> Self:
-        lengths, width = _lengths(table), table.shape[1]
-        table = _unit_rows(table)
-        factor = np.ones(width) if self.sparse_ else _inverse(np.sqrt(_centre_and_spread(table)[1]))
+    def _with_scales_of_counts(self, table: Batch, damaged: Array) -> Self:
+        complete = lengths(table)[~damaged if np.count_nonzero(~damaged) > 1 else slice(None)]
+        cue = attrs.evolve(self, usual_lengths_=(float(complete.min()), float(complete.max())))
+        sizes, width = cue._lengths(table, damaged), table.shape[1]
+        table = unit_rows(table)
+        factor = np.ones(width) if self.sparse_ else _inverse(np.sqrt(centre_and_spread(table)[1]))
         if self.one_class:
             factor[factor == 0] = factor.max() or 1
         variances = ((table * table).mean(axis=0) - table.mean(axis=0) ** 2).clip(0)
-        typical = float(np.median(lengths)) or 1.0
-        totals = np.log1p(lengths / typical)
+        spread = float(np.sqrt(variances @ factor**2 or 1.0))
+        typical = float(np.median(sizes)) or 1.0
+        totals = np.log1p(sizes / typical)
         # The floor keeps rounding errors small in rows that have a constant sum.
-        weight = _WEIGHT_OF_TOTAL * np.sqrt(variances @ factor**2 or 1.0) / max(totals.std(), 1e-3)
-        total = typical, float(totals.mean()), float(weight)
-        return attrs.evolve(self, centre_=np.zeros(width), factor_=factor, total_=total)
+        total = typical, float(totals.mean()), float(_WEIGHT_OF_TOTAL * spread / max(totals.std(), 1e-3))
+        return attrs.evolve(cue, centre_=np.zeros(width), factor_=factor, total_=total, mark_=spread / 2)
 
     def _rooted(self, table: Batch) -> Batch:
-        values, columns = _cells(table)
+        values, columns = cells(table)
         if self.rooted_.any():
             np.copyto(values, np.copysign(np.sqrt(np.abs(values)), values), where=self.rooted_[columns])
         return table
@@ -148,96 +229,5 @@ class Vector(Cue):
         return sparse.csr_array((table - centres) * self.factor_)
 
 
-def _copy(table: Batch, is_sparse: bool) -> Batch:
-    if not is_sparse:
-        return np.array(table.toarray() if sparse.issparse(table) else table, dtype=np.float64, order="C")
-    if sparse.issparse(table):
-        copy = sparse.csr_array(table, dtype=np.float64, copy=True)
-        copy.sum_duplicates()
-        copy.eliminate_zeros()
-        return copy
-    # Finding the cells in a mask is several times quicker than scipy's own conversion.
-    rows, columns = np.divmod(np.flatnonzero(table != 0), table.shape[1])
-    return sparse.csr_array((table[rows, columns], (rows, columns)), shape=table.shape, dtype=np.float64)
-
-
-def _cells(table: Batch) -> tuple[Array, Array]:
-    """The stored values, to change in place, and the column of each."""
-    if sparse.issparse(table):
-        return table.data, table.indices
-    return table, np.broadcast_to(np.arange(table.shape[1]), table.shape)
-
-
-def _with_column(table: Batch, column: Array) -> Batch:
-    parts = [table, column[:, None]]
-    return sparse.hstack(parts, format="csr") if sparse.issparse(table) else np.hstack(parts)
-
-
 def _inverse(spread: Array) -> Array:
     return 1 / np.where(spread > 0, spread, np.inf)
-
-
-def _lengths(table: Batch) -> Array:
-    return np.sqrt((table * table).sum(axis=1))
-
-
-def _unit_rows(table: Batch) -> Batch:
-    lengths = _lengths(table)
-    lengths[lengths == 0] = 1
-    stored_values(table)[...] /= (
-        np.repeat(lengths, np.diff(table.indptr)) if sparse.issparse(table) else lengths[:, None]
-    )
-    return table
-
-
-def _holds_counts(table: Batch, whole: bool) -> bool:
-    masses = abs(table).sum(axis=0)
-    evenly_spread = table.shape[1] >= _LEAST_COUNTS_WIDTH and masses.max() < _MOST_MASS_IN_A_COLUMN * masses.sum()
-    if sparse.issparse(table):
-        return bool(evenly_spread)
-    constant_sum = table.sum(axis=1).var() < 0.01 * table.var(axis=0).sum()
-    return bool(table.min() >= 0 and (constant_sum or (whole and evenly_spread and not _mixes_units(table))))
-
-
-def _mixes_units(table: Array) -> bool:
-    """Whether some well-filled columns of whole numbers are far narrower than the rest, and not just rarer counts."""
-    ranges = np.ptp(table, axis=0)
-    narrow = (ranges > 0) & (ranges < _NARROW * ranges.max()) & ((table > 0).mean(axis=0) > _LEAST_FILLED)
-    if not narrow.any():
-        return False
-    # A count that is 1 this often would have been 2 about this many times.
-    twos = len(table) * table.mean(axis=0) ** 2 / 2
-    if (narrow & (table.max(axis=0) == 1) & (twos > 10)).any():
-        return True
-    # Rare and common counts vary together, with the size of the sample.
-    rare, common = (totals - totals.mean() for totals in (table @ narrow, table @ ~narrow))
-    return bool(abs(rare @ common) < _LEAST_CORRELATION * np.sqrt((rare @ rare) * (common @ common)))
-
-
-def _eased_by_root(table: Batch) -> Array:
-    """Which columns are non-negative, and clearly less skewed after a square root."""
-    eased = np.zeros(table.shape[1], dtype=bool)
-    if not sparse.issparse(table):
-        candidates = (table.min(axis=0) >= 0) & (np.ptp(table, axis=0) > 0)
-        columns = table[:, candidates]
-        eased[candidates] = _skew(np.sqrt(columns)) < _skew(columns) - _LEAST_CUT_IN_SKEW
-    return eased
-
-
-def _skew(columns: Array) -> Array:
-    centred = columns - columns.mean(axis=0)
-    centred /= np.maximum(centred.std(axis=0), np.finfo(float).tiny)
-    return np.abs((centred * centred * centred).mean(axis=0))
-
-
-def _centre_and_spread(table: Batch) -> tuple[Array, Array]:
-    """Each column's mean and standard deviation. A sparse column keeps its zeros, and its other values are measured."""
-    if not sparse.issparse(table):
-        centre, spread = table.mean(axis=0), table.std(axis=0)
-        # Rounding gives a constant column a spread that is tiny but not zero.
-        return centre, spread * (np.ptp(table, axis=0) > 1e-12 * np.abs(centre))
-    filled = np.bincount(table.indices, minlength=table.shape[1])
-    centre, spread = np.zeros(len(filled)), np.sqrt((table * table).sum(axis=0) / np.maximum(filled, 1))
-    full = np.flatnonzero(filled > table.shape[0] / 2)
-    centre[full], spread[full] = _centre_and_spread(table[:, full].toarray())
-    return centre, spread
