@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefusion.arrays import length
 from cuefusion.contracts.component import resolve
+from cuefusion.contracts.cue import Cue
 from cuefusion.contracts.faults import blaming, fitted_copy
 from cuefusion.contracts.input_kind import Input, InputKind, Source
 from cuefusion.contracts.registry import Registry, registry
@@ -49,14 +50,15 @@ def recognise(view: View) -> InputKind:
     return attrs.evolve(max(kinds, key=claim), columns_=view.column_names)
 
 
-def fit_sources(views: Views, inputs: Iterable[Input]) -> Sources:
-    """Read the training data. Each source has its fitted kind."""
-    kinds = {}
+def fit_sources(views: Views, inputs: Iterable[Input], cues: Iterable[tuple[Input, Cue]] = ()) -> Sources:
+    """Read the training data, for the cues that will take it. Each source has its fitted kind."""
+    kinds, cues = {}, list(cues)
     for input in inputs:
-        view = views.view(input.view, input.columns)
+        own = tuple(cue for read, cue in cues if read == input)
+        view = attrs.evolve(views.view(input.view, input.columns), cues=own)
         with blaming(kind := recognise(view)):
             kinds[input] = fitted_copy(kind, kind.fit(view))
-    return read_sources(views, kinds)
+    return {input: attrs.evolve(source, kind=kinds[input]) for input, source in read_sources(views, kinds).items()}
 
 
 def read_sources(views: Views, kinds: Mapping[Input, InputKind]) -> Sources:

@@ -52,7 +52,8 @@ class Problem:
         views = as_views(data)
         views.check_order(labels=labels, groups=groups, weights=weights)
         graph = checked(graph.bound(views.views))
-        sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()))
+        cues = [(branch.input, cue) for _, branch in graph.leaves() for cue in branch.cues]
+        sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
         sources = without_leaks(views, sources, labels)
         graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))

@@ -4,6 +4,7 @@ from functools import partial
 
 import attrs
 
+from cuefusion.contracts.input_kind import InputKind
 from cuefusion.contracts.reading import recognise
 from cuefusion.errors import GraphError
 from cuefusion.graph.branch import Branch, Fusion
@@ -24,10 +25,23 @@ def default_graph(views: Views) -> Fusion:
 def _node_for(view: View) -> Branch | Fusion:
     kind = recognise(view)
     if (default := kind.default_branches) is None:
-        raise GraphError(
-            f"{view.title} holds {kind.noun}, which have no default. Give it a branch whose cue can read it."
-        )
+        raise GraphError(_how_to_state(view, kind))
     on_view = partial(attrs.evolve, view=view.name)
     if isinstance(default, Branch):
         return on_view(default)
     return (read_recipe(default).graph if isinstance(default, str) else Fusion(default)).with_leaves(on_view)
+
+
+def _how_to_state(view: View, kind: InputKind) -> str:
+    if kind.holds == "any" and isinstance(view.first, str):
+        return (
+            f"{view.title} holds texts that are not files, such as {view.first[:40]!r}, and texts have no default. "
+            "Give it a branch whose cue can read them, such as Branch(TfidfVectorizer()), or correct the paths."
+        )
+    if kind.holds == "any" and getattr(view.first, "ndim", 0) > 1:
+        return (
+            f"{view.title} holds arrays of shapes such as {view.first.shape}, which could be pictures, series or sets "
+            "of rows. For pictures, name an image cue or use from_recipe('images'), with a single image in a list. "
+            "Otherwise give it a branch whose cue can read them, such as Branch(function)."
+        )
+    return f"{view.title} holds {kind.noun}, which have no default. Give it a branch whose cue can read it."

@@ -25,6 +25,8 @@ class View:
     columns: tuple[str | int, ...] | None = None
     value_range: tuple[float, float] | None = None
     """The values of black and white, if the user stated them."""
+    cues: tuple[Any, ...] = ()
+    """In training, the cues that will read it."""
 
     @property
     def title(self) -> str:

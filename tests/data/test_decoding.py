@@ -13,12 +13,17 @@ from PIL import ImageOps
 from cuefusion import FusionClassifier, Masked, Views, load
 from cuefusion.errors import DataError
 from cuefusion.samples.image import Image
-from cuefusion_builtin.inputs.decoding import read_image, settle_ranges
+from cuefusion_builtin.inputs.decoding import measure_extents, read_image
+from cuefusion_builtin.inputs.ranges import settled_ranges
 from tests.synthetic import striped_images
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (12, 20, 3), dtype=np.uint8)
 SMOOTH = cv2.resize(PICTURE, (200, 120), interpolation=cv2.INTER_CUBIC)
 ORIENTATION = 0x0112
+
+
+def settle_ranges(samples):
+    return settled_ranges(measure_extents(samples))
 
 
 def saved(folder, name, picture, **options):
@@ -162,7 +167,7 @@ def test_a_pgm_file_states_its_own_white(tmp_path, white):
     [(0.1, 0.8, (0, 1)), (-0.01, 1.01, (0, 1)), (3, 200, (0, 255)), (0, 16, (0, 16)), (-1, 1, (-1, 1)), (0, 0, (0, 1))],
 )
 def test_the_range_of_float_images(low, high, expected):
-    assert settle_ranges([np.full((2, 2), float(low)), np.full((2, 2), float(high))]) == {"float": expected}
+    assert settle_ranges([np.full((2, 2), float(low)), np.full((2, 2), float(high))])["float"] == expected
 
 
 @pytest.mark.parametrize(("stray", "count"), [(255, 1), (255, 4), (-9999, 1)])
@@ -170,7 +175,9 @@ def test_a_few_images_do_not_set_the_range_for_all(stray, count):
     images = list(np.random.default_rng(0).random((8, 4, 4)))
     for image in images[-count:]:
         image[0, 0] = stray
-    with pytest.raises(DataError, match=rf"flattened by those of .*row 8 \(.*{stray}.*--value-range"):
+    with pytest.raises(
+        DataError, match=rf"flattened by (those of .*row 8 \(.*{stray}|pixels of {stray} in row 8).*--value-range"
+    ):
         settle_ranges([None, *images])
 
 

@@ -52,7 +52,8 @@ def test_one_image_is_not_a_stack_of_its_rows():
         model.fit(images[0], np.arange(len(images[0])) % 2)
     with pytest.raises(DataError, match="Put a single image in a list"):
         model.fit(images, labels).predict(images[0])
-    assert len(model.predict(np.stack(images)[..., 0])) == len(images)
+    grey = np.stack(images)[..., 0]
+    assert len(model.fit(grey, labels).predict(grey)) == len(images)
 
 
 def test_images_are_no_table(tmp_path):

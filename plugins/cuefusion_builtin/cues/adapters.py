@@ -1,5 +1,6 @@
 """Plain functions and scikit-learn transformers as cues, with no packaging."""
 
+import os
 from collections.abc import Callable
 from os import PathLike
 from pathlib import PurePath
@@ -37,9 +38,15 @@ class _Adapter(Cue):
     side: int | None = attrs.field(default=None, kw_only=True, validator=optional(whole(1)))
     gives: Gives = attrs.field(default="vector", kw_only=True, validator=one_of("vector", "histogram", "points", "map"))
 
+    use_mask = False
+
     @property
     def takes(self) -> Takes:
-        return "any" if self.decode in ("auto", "none") else "image"
+        return "any" if self.decode == "none" or (self.decode == "auto" and not self.side) else "image"
+
+    @property
+    def use_color(self) -> bool:
+        return self.decode in ("rgb8", "rgb")
 
     def suited_to(self, sample: Any) -> Self:
         if self.decode != "auto":
@@ -187,7 +194,8 @@ class TransformerCue(_Adapter):
 
 def _is_picture(sample: Any) -> bool:
     if isinstance(sample, str | PathLike):
-        return PurePath(sample).suffix.lower() in PIL.Image.registered_extensions()
+        is_text = isinstance(sample, str) and " " in sample and not os.path.isfile(sample)  # noqa: PTH113  (never raises)
+        return not is_text and PurePath(sample).suffix.lower() in PIL.Image.registered_extensions()
     if isinstance(sample, np.ndarray):
         return sample.dtype == np.uint8 and sample.shape[2:] == (3,)
     return isinstance(sample, PIL.Image.Image | Masked)

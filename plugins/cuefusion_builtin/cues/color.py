@@ -36,7 +36,7 @@ class ColorHistogram(Cue):
     use_mask: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
     max_side: int | None = attrs.field(default=None, validator=optional(whole(1)))
 
-    gives = "histogram"
+    gives, use_color = "histogram", True
 
     def extract(self, sample: Image) -> Batch:
         pixels = cv2.cvtColor(sample.rgb8, cv2.COLOR_RGB2HSV_FULL) if self.space == "hsv" else sample.rgb8

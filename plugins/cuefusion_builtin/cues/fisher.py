@@ -67,6 +67,10 @@ class FisherVector(Cue):
     def max_side(self) -> int:
         return max(WORKING_SIDE, self.side)
 
+    @property
+    def use_color(self) -> bool:
+        return self.descriptor == "color"
+
     def extract(self, sample: Image) -> Image:
         # The descriptors are many times the size of the image, so they are made only as they are encoded.
         return sample

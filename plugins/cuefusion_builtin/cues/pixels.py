@@ -20,6 +20,12 @@ class Pixels(Cue):
     side: int = attrs.field(default=16, validator=whole(1, 256))
     color: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
 
+    use_mask = False
+
+    @property
+    def use_color(self) -> bool:
+        return self.color
+
     @property
     def max_side(self) -> int:
         return max(256, self.side)

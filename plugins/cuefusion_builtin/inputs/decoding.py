@@ -15,12 +15,12 @@ from cuefusion_builtin.inputs import jpeg
 from cuefusion_builtin.inputs.limits import check_size
 from cuefusion_builtin.inputs.ranges import (
     FAMILIES,
+    Extent,
     Ranges,
-    ValueRange,
+    check_like_training,
     family,
     has_alpha,
     over_white,
-    range_covering,
     scaled,
     without_alpha,
 )
@@ -30,40 +30,44 @@ _ALWAYS_8_BITS = (".jpg", ".jpeg", ".gif", ".bmp", ".webp")
 _MOST_REGIONS = 64
 
 
-def read_image(sample: Any, max_side: int | None = None, ranges: Ranges | None = None) -> Image:
+def read_image(
+    sample: Any, max_side: int | None = None, ranges: Ranges | None = None, peaks: Ranges | None = None
+) -> Image:
     """Decode one sample. `max_side` is the most that any cue needs, and allows a smaller result."""
     if isinstance(sample, Masked):
-        return _masked(read_image(sample.image, max_side, ranges), sample.mask)
+        return _masked(read_image(sample.image, max_side, ranges, peaks), sample.mask)
     source = _source(sample)
     if isinstance(source, bytes) and source.startswith(jpeg.SIGNATURE):
         pixels, original_shape = jpeg.decode_jpeg(source, max_side)
         return Image(pixels, None, original_shape)
     pixels, white = _values(source)
     if pixels.dtype != np.uint8:
+        if peaks is not None and not white:
+            check_like_training(pixels, ranges or {}, peaks)
         pixels = scaled(pixels, ranges or {}, white)
     if has_alpha(pixels):
         pixels = over_white(pixels)
     return Image(np.ascontiguousarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
 
 
-def settle_ranges(samples: Sequence[Any]) -> dict[str, ValueRange]:
-    """One range for all the training images of each family of types. Unreadable ones are reported later."""
+def measure_extents(samples: Sequence[Any]) -> dict[str, dict[str, Extent]]:
+    """For each family of types, its images' extents by name. Unreadable ones are reported later."""
     pictures = [sample.image if isinstance(sample, Masked) else sample for sample in samples]
     in_doubt = [row for row, picture in enumerate(pictures) if picture is not None and _may_be_deep(picture)]
-    extremes: dict[str, dict[str, ValueRange]] = {name: {} for name in FAMILIES}
+    extremes: dict[str, dict[str, Extent]] = {name: {} for name in FAMILIES}
 
     def measure(block: slice) -> None:
         for row in in_doubt[block]:
             with suppress(DataError):
                 if (values := _open_ranged(pictures[row])) is not None and np.isfinite(values).all():
                     name = str(pictures[row]) if isinstance(pictures[row], str | PathLike) else f"row {row}"
-                    extremes[family(values)][name] = float(values.min()), float(values.max())
+                    extremes[family(values)][name] = Extent.of(values)
         advance(block.stop - block.start)
 
     if in_doubt:
         with stage("Finding the value range", len(in_doubt)) as advance:
             parallel_map(measure, blocks(len(in_doubt), 32))
-    return {name: range_covering(extremes[name]) for name in sorted(extremes) if extremes[name]}
+    return {name: extremes[name] for name in sorted(extremes) if extremes[name]}
 
 
 def _may_be_deep(picture: Any) -> bool:

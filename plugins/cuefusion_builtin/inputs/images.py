@@ -1,14 +1,17 @@
 """Images, in files or in memory."""
 
+from itertools import compress
 from os import PathLike
 from typing import Any, Self
 
 import attrs
+import numpy as np
 
-from cuefusion import Masked
 from cuefusion.api import DataError, Image, InputKind, Source, View, learned
-from cuefusion_builtin.inputs.decoding import read_image, settle_ranges
-from cuefusion_builtin.inputs.ranges import FAMILIES, ValueRange
+from cuefusion_builtin.inputs.decoding import measure_extents, read_image
+from cuefusion_builtin.inputs.forms import all_in_color, check_color, check_masks, had_masks
+from cuefusion_builtin.inputs.ranges import FAMILIES, ValueRange, settled_ranges
+from cuefusion_builtin.inputs.recognising import are_pictures, claim_on_files, spread_over
 
 _DECODED = ".jpg .jpeg .jpe .jfif .png .apng .tif .tiff .bmp .dib .webp .gif .pgm .ppm .pbm .pnm .pam .pfm .avif .jp2"
 # These are listed as samples too, so that each is reported as unreadable and no class shrinks unnoticed.
@@ -21,25 +24,40 @@ class Images(InputKind):
 
     ranges_: dict[str, ValueRange] = learned()
     """Black and white in images of more than 8 bits, for each family of types that the training images had."""
+    peaks_: dict[str, ValueRange] | None = learned()
+    """For the same families, the peaks of the dimmest and the brightest image. None if new images are not checked."""
+    masked_: bool | None = learned()
+    """Whether the training images had masks. None if they were mixed, or if no cue uses masks."""
+    in_color_: bool | None = learned()
+    """Whether the training images were in colour, and a cue uses it."""
 
     holds, noun, default_branches = "image", "images", "cuefusion:images"
     self_contained = True
     suffixes = tuple(f"{_DECODED} {_NOT_DECODED}".split())
 
     def recognises(self, view: View) -> float:
-        first = view.first
-        if isinstance(first, str | PathLike):
-            # Files are decoded by their content, so any path that no other kind claims is worth a try.
-            return super().recognises(view) or 0.1
-        return isinstance(first, Masked) or hasattr(first, "getbands") or getattr(first, "ndim", 0) > 1
+        if (samples := spread_over(view)) and isinstance(samples[0], str | PathLike):
+            # Files are decoded by their content, so any that no other kind claims is worth a try.
+            claim = claim_on_files(samples, self.suffixes)
+        else:
+            claim = bool(samples) and are_pictures(samples, view.value_range is not None)
+        stated = isinstance(view.first, str | np.ndarray) and any(cue.takes == self.holds for cue in view.cues)
+        return claim or 0.1 * (stated and getattr(view.first, "ndim", 2) > 1)
 
     def fit(self, view: View) -> Self:
         """This may read every image."""
-        if view.value_range is not None:
-            return self._with_range(view.value_range)
         source = self.read(view)
         known = [sample if present else None for sample, present in zip(source.data, source.present, strict=True)]
-        return attrs.evolve(self, ranges_=settle_ranges(known))
+        extents = measure_extents(known)
+        peaks = {name: [each.peak for each in own.values() if each.low < each.high] for name, own in extents.items()}
+        ranges = settled_ranges(extents) if view.value_range is None else self._with_range(view.value_range).ranges_
+        kind = attrs.evolve(
+            self, ranges_=ranges, peaks_={name: (min(own), max(own)) for name, own in peaks.items() if own}
+        )
+        samples = [sample for sample in known if sample is not None]
+        masked = had_masks(samples) if any(getattr(cue, "use_mask", True) for cue in view.cues) else None
+        uses_color = any(getattr(cue, "use_color", False) for cue in view.cues)
+        return attrs.evolve(kind, masked_=masked, in_color_=uses_color and all_in_color(samples, kind.decode))
 
     def read(self, view: View) -> Source:
         shape = () if self.columns_ and hasattr(view.values, "columns") else getattr(view.values, "shape", ())
@@ -48,10 +66,15 @@ class Images(InputKind):
                 f"{view.title} should hold images, but has the shape of one, {shape}. Put a single image in a list."
             )
         source = super().read(view)
-        return source if view.value_range is None else attrs.evolve(source, kind=self._with_range(view.value_range))
+        kind = self if view.value_range is None else self._with_range(view.value_range)
+        check_masks(source, self.masked_, view.title)
+        if self.in_color_:
+            check_color(list(compress(source.data, source.present)), kind.decode, view.title)
+        return attrs.evolve(source, kind=kind)
 
     def decode(self, sample: Any, max_side: int | None) -> Image:
-        return read_image(sample, max_side, self.ranges_)
+        return read_image(sample, max_side, self.ranges_, self.peaks_)
 
     def _with_range(self, value_range: ValueRange) -> Self:
-        return attrs.evolve(self, ranges_=dict.fromkeys(FAMILIES, (float(value_range[0]), float(value_range[1]))))
+        ranges = dict.fromkeys(FAMILIES, (float(value_range[0]), float(value_range[1])))
+        return attrs.evolve(self, ranges_=ranges, peaks_=None)

@@ -34,7 +34,7 @@ class EdgeMap(Cue):
     orientations: int = attrs.field(default=6, validator=whole(1, 16))
     graded: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
 
-    gives = "map"
+    gives, use_mask = "map", False
 
     def extract(self, sample: Image) -> Array:
         smooth = sample.smoothed(self.sigma)

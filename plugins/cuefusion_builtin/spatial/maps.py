@@ -27,7 +27,7 @@ class GreyMap(Cue):
 
     contrast: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
 
-    gives = "map"
+    gives, use_mask = "map", False
 
     def extract(self, sample: Image) -> Array:
         level = np.sqrt(np.maximum(sample.grey, 0))
@@ -40,7 +40,7 @@ class GreyMap(Cue):
 class ColorMap(Cue):
     """Each pixel's opponent colours, R - G and (R + G) / 2 - B, over its brightness. Grey gives zeros."""
 
-    gives = "map"
+    gives, use_mask, use_color = "map", False, True
 
     def extract(self, sample: Image) -> Array:
         # The constant keeps the noise in dark pixels from passing for colour.

@@ -35,6 +35,14 @@ class _Working(Cue):
         return self.cue.reads_labels
 
     @property
+    def use_mask(self) -> bool:
+        return getattr(self.cue, "use_mask", True)
+
+    @property
+    def use_color(self) -> bool:
+        return getattr(self.cue, "use_color", False)
+
+    @property
     def fit_size(self) -> int:
         return 32 if type(self.cue).fit is Cue.fit else self.cue.fit_size or 256
 

@@ -47,6 +47,8 @@ class PretrainedNetwork(Cue):
     commit_: str | None = learned()
     """None if the weights came from a local folder."""
 
+    use_mask = False
+
     @property
     def max_side(self) -> int:
         # The shorter side of an oblong picture should still fill the square.
