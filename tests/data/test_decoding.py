@@ -176,7 +176,7 @@ def test_a_few_images_do_not_set_the_range_for_all(stray, count):
     for image in images[-count:]:
         image[0, 0] = stray
     with pytest.raises(
-        DataError, match=rf"flattened by (those of .*row 8 \(.*{stray}|pixels of {stray} in row 8).*--value-range"
+        DataError, match=rf"flattened by (those of .*row 8 \(.*{stray}|pixels of {stray} in .*row 8).*--value-range"
     ):
         settle_ranges([None, *images])
 

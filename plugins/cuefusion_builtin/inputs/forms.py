@@ -1,16 +1,16 @@
 """Refuses images that differ from the training ones in their masks or their colour."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from cuefusion import Masked
-from cuefusion.api import DataError, Image, Source, listing
+from cuefusion.api import DataError, Source, listing
+from cuefusion_builtin.inputs.decoding import read_image
+from cuefusion_builtin.inputs.ranges import Ranges
 from cuefusion_builtin.inputs.recognising import evenly
-
-Decode: TypeAlias = Callable[[Any, int], Image]
 
 _IMAGES_SEEN, _SIDE = 32, 32
 # In grey levels. A frame with less contrast would show no colour anyway.
@@ -40,13 +40,13 @@ def check_masks(source: Source, masked: bool | None, title: str) -> None:
         )
 
 
-def all_in_color(samples: list[Any], decode: Decode) -> bool:
-    return set(_in_color(samples, decode)) == {True}
+def all_in_color(samples: list[Any], ranges: Ranges | None) -> bool:
+    return set(_in_color(samples, ranges)) == {True}
 
 
-def check_color(samples: list[Any], decode: Decode, title: str) -> None:
+def check_color(samples: list[Any], ranges: Ranges | None, title: str) -> None:
     """One image in colour is enough, so this seldom decodes a second."""
-    found = _in_color(samples, decode)
+    found = _in_color(samples, ranges)
     if next(found, True) or any(found):
         return
     raise DataError(
@@ -59,11 +59,11 @@ def _has_mask(sample: Any) -> bool:
     return isinstance(sample, Masked) and sample.mask is not None
 
 
-def _in_color(samples: list[Any], decode: Decode) -> Iterator[bool]:
+def _in_color(samples: list[Any], ranges: Ranges | None) -> Iterator[bool]:
     """For some of the images that are neither unreadable nor nearly blank, whether their channels differ."""
     for sample in evenly(samples, _IMAGES_SEEN):
         with suppress(DataError):
-            pixels = decode(sample.image if isinstance(sample, Masked) else sample, _SIDE).rgb8
+            pixels = read_image(sample.image if isinstance(sample, Masked) else sample, _SIDE, ranges).rgb8
             pixels = pixels[:: len(pixels) // 128 + 1, :: pixels.shape[1] // 128 + 1]
             if (colored := bool((pixels[..., 1:] != pixels[..., :1]).any())) or np.ptp(pixels) >= _LEAST_CONTRAST:
                 yield colored

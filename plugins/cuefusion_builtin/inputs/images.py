@@ -57,7 +57,7 @@ class Images(InputKind):
         samples = [sample for sample in known if sample is not None]
         masked = had_masks(samples) if any(getattr(cue, "use_mask", True) for cue in view.cues) else None
         uses_color = any(getattr(cue, "use_color", False) for cue in view.cues)
-        return attrs.evolve(kind, masked_=masked, in_color_=uses_color and all_in_color(samples, kind.decode))
+        return attrs.evolve(kind, masked_=masked, in_color_=uses_color and all_in_color(samples, kind.ranges_))
 
     def read(self, view: View) -> Source:
         shape = () if self.columns_ and hasattr(view.values, "columns") else getattr(view.values, "shape", ())
@@ -69,7 +69,7 @@ class Images(InputKind):
         kind = self if view.value_range is None else self._with_range(view.value_range)
         check_masks(source, self.masked_, view.title)
         if self.in_color_:
-            check_color(list(compress(source.data, source.present)), kind.decode, view.title)
+            check_color(list(compress(source.data, source.present)), kind.ranges_, view.title)
         return attrs.evolve(source, kind=kind)
 
     def decode(self, sample: Any, max_side: int | None) -> Image:
