@@ -61,13 +61,8 @@ class ExactGram:
         """Out-of-fold margins from one transform for all folds, and the fit on all samples if it came with them."""
         held_out = np.full((len(task), task.n_classes), np.nan)
         present = transform.present(task.samples)
-        if fit_with_folds := able(learner, FitsWithFolds) and learner.fit_with_folds:
-            usable, seen = task.take(present).condensed()
-            if len(seen) < task.target.fewest_classes:
-                return held_out, None
-            with room_for(learner, usable), blaming(learner):
-                fitted, held_out[np.ix_(present, seen)] = fit_with_folds(transform(usable.samples), usable)
-            return held_out, Machine.on_support(transform, fitted_copy(learner, fitted), seen, task.n_classes)
+        if able(learner, FitsWithFolds):
+            return self._fit_with_folds(learner, transform, task)
         if present.any():
             usable = task.take(present)
             with room_for(learner, usable), blaming(learner):
@@ -75,6 +70,15 @@ class ExactGram:
                 own = learner.held_out if able(learner, CrossValidates) else partial(fold_by_fold, learner)
                 held_out[present] = own(data, usable)
         return held_out, None
+
+    def _fit_with_folds(self, learner: Any, transform: Transform, task: Task) -> tuple[Array, Machine[Any] | None]:
+        present, held_out = transform.present(task.samples), np.full((len(task), task.n_classes), np.nan)
+        usable, seen = task.take(present).condensed()
+        if len(seen) < task.target.fewest_classes:
+            return held_out, None
+        with room_for(learner, usable), blaming(learner):
+            fitted, held_out[np.ix_(present, seen)] = learner.fit_with_folds(transform(usable.samples), usable)
+        return held_out, Machine.on_support(transform, fitted_copy(learner, fitted), seen, task.n_classes)
 
 
 def gram_of(task: Task) -> ExactGram:

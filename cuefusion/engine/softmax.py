@@ -61,8 +61,6 @@ def fit_softmax(
     As in Platt scaling, `smoothed` targets stop short of certainty, so separable data keeps the coefficients finite.
     The problem is convex, and Newton's method solves it with a non-negative least-squares problem at each step.
     """
-    from scipy.optimize import nnls  # Slow to import, and prediction does not need it.
-
     shared = len(terms) - per_class
     mean = np.zeros(shared + per_class * task.n_classes) + mean
     known: Any = ~np.isnan(terms).all(axis=0)
@@ -77,8 +75,7 @@ def fit_softmax(
     value, probabilities = loss(a)
     for _ in range(50):
         gradient, hessian = loss.derivatives(a, probabilities)
-        root = np.linalg.cholesky(hessian)
-        step = nnls(root.T, np.linalg.solve(root, hessian @ (a - least) - gradient))[0] + least - a
+        step = _least_non_negative(hessian, hessian @ (a - least) - gradient, free=a > least) + least - a
         # A rare class's own coefficient moves the loss little, and so needs a finer tolerance.
         if -gradient @ step <= (1e-6 if per_class else 1e-4) * value:
             break
@@ -88,6 +85,20 @@ def fit_softmax(
         if stalled:
             break
     return a / loss.units, value
+
+
+def _least_non_negative(hessian: Array, pull: Array, free: Array) -> Array:
+    """The x >= 0 that minimises x'Hx / 2 - pull'x. `free` is a guess at which are not 0."""
+    from scipy.optimize import nnls  # Slow to import, and prediction does not need it.
+
+    # With hundreds of coefficients, mending the guess is much quicker than freeing them one by one as nnls does.
+    for _ in range(8 if len(pull) > 32 else 0):
+        x = np.zeros(len(pull))
+        x[free] = np.linalg.solve(hessian[np.ix_(free, free)], pull[free])
+        if np.array_equal(free, free := np.where(free, x > 0, pull > hessian @ x)):
+            return x
+    root = np.linalg.cholesky(hessian)
+    return nnls(root.T, np.linalg.solve(root, pull))[0]
 
 
 class _LogLoss:
@@ -142,12 +153,13 @@ class _LogLoss:
         flat = deviations.reshape(len(deviations), weighted.size)
         means, hessian = expected @ self.weights, (flat @ flat.T).astype(np.float64)
         if len(self.own):
-            own = (self.own * probabilities).reshape(-1, len(self.weights)).astype(np.float64)
+            own = (self.own * probabilities).reshape(-1, len(self.weights))
+            scaled = own * np.sqrt(self.weights)
             across = np.einsum("pcn,qcn->pqc", deviations, self.own * roots).reshape(len(flat), len(own))
             within = np.einsum("pcn,qcn->pcq", self.own * weighted, self.own, dtype=np.float64)
             within = (within[..., None] * np.eye(len(weighted))[:, None]).reshape(len(own), len(own))
             means = np.append(means, own @ self.weights)
-            hessian = np.block([[hessian, across], [across.T, within - own * self.weights @ own.T]])
+            hessian = np.block([[hessian, across], [across.T, within - scaled @ scaled.T]])
         # Identical branches make it singular, and rounding could then make it indefinite.
         hessian += np.diag(self.ridge + 1e-4 * np.abs(hessian.diagonal()) + 1e-12)
         return means - self.wanted + self.ridge * (a - self.mean), hessian
