@@ -20,6 +20,7 @@ from cuefusion.contracts.abilities import (
     Locates,
     Shorthand,
     SkipsCues,
+    TakesCategories,
     able,
 )
 from cuefusion.contracts.component import Component, Example, learned, nested, resolve
@@ -30,6 +31,7 @@ from cuefusion.contracts.input_kind import InputKind, Source
 from cuefusion.contracts.integrator import Integrator, MarginIntegrator
 from cuefusion.contracts.kernel import DistanceKernel, Kernel
 from cuefusion.contracts.learner import BaseLearner, Reads
+from cuefusion.contracts.reading import recognise_columns, unusual_columns
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.task import Target, Task
 from cuefusion.engine.features import Bundle, Features, extract_together
@@ -117,6 +119,7 @@ __all__ = [
     "SkipsCues",
     "Source",
     "Takes",
+    "TakesCategories",
     "Target",
     "Task",
     "Trained",
@@ -148,6 +151,7 @@ __all__ = [
     "print_columns",
     "protect",
     "read_dataset",
+    "recognise_columns",
     "replacing",
     "resolve",
     "softmax",
@@ -158,6 +162,7 @@ __all__ = [
     "suggestion",
     "take",
     "unmasked",
+    "unusual_columns",
     "warn",
     "working",
 ]

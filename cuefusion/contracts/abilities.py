@@ -30,6 +30,11 @@ class AdaptsToSamples(Protocol):
         """This cue, with any setting that depends on the kind of data settled by the first training sample."""
 
 
+class TakesCategories(Protocol):
+    def with_categories(self, positions: tuple[int, ...]) -> Any:
+        """This cue or learner, set for rows that have category codes in these columns."""
+
+
 class CanBeNonNegative(Protocol):
     def non_negative(self) -> Cue:
         """This cue, set to give no negative values if its settings leave that open. Some kernels need it."""

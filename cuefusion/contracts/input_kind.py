@@ -32,6 +32,8 @@ class InputKind(Component):
     """Of its files, in lower case. Folders and tables of such files can then be read."""
     self_contained: ClassVar[bool] = False
     """Whether a file's bytes alone decide what it decodes to. The feature cache can then skip decoding it."""
+    numeric: ClassVar[bool] = False
+    """Whether a file's cells are to be parsed as numbers for it, with the file's own decimal mark."""
 
     columns_: tuple[str, ...] | None = learned()
     """The columns that it reads, if training gave a DataFrame. The core sets this before `fit`."""
@@ -45,6 +47,21 @@ class InputKind(Component):
     def n_features(self) -> int | None:
         """For the rows of a table, the width of the training view."""
         return None
+
+    @property
+    def categorical(self) -> tuple[int, ...]:
+        """Which of the columns that `read` gives hold category codes: 0 for the commonest, and NaN for a new value."""
+        return ()
+
+    @property
+    def origins(self) -> tuple[str, ...] | None:
+        """For a kind that encodes a DataFrame, the column that each of those that `read` gives came from."""
+        return None
+
+    @property
+    def column_kinds(self) -> dict[str, InputKind]:
+        """What each of its columns was taken for."""
+        return dict.fromkeys(self.columns_ or (), self)
 
     def has_suffix(self, path: str | PathLike[str]) -> bool:
         return os.fspath(path).lower().endswith(self.suffixes)

@@ -37,17 +37,37 @@ def _kinds_of(found: Registry) -> list[InputKind]:
 
 
 def recognise(view: View) -> InputKind:
-    """The kind with the highest claim on a view, not yet fitted. Of equal claims, the first wins."""
+    """The view's kind, not yet fitted: the one that the user stated, or else the one with the highest claim.
+
+    A kind that the view's cues take goes before any other that claims it. Of equal claims, the first wins.
+    """
     if view.values is None:
         raise DataError(f"No training sample has the view {view.name!r}.")
+    names, taken = view.column_names or (), {cue.takes for cue in view.cues}
+    if (stated := view.kinds.get(names[0] if len(names) == 1 else view.name)) is not None:
+        return attrs.evolve(resolve("input", stated), columns_=view.column_names)
 
-    def claim(kind: InputKind) -> float:
+    def rank(kind: InputKind) -> tuple[bool, float]:
         with blaming(kind):
-            return float(kind.recognises(view))
+            claim = float(kind.recognises(view))
+        return claim > 0 and kind.holds in taken - {"any"}, claim
 
     if not (kinds := installed_kinds()):
         raise PluginError("No kind of input is installed. `cuefusion list-plugins` says which plugins did not load.")
-    return attrs.evolve(max(kinds, key=claim), columns_=view.column_names)
+    return attrs.evolve(max(kinds, key=rank), columns_=view.column_names)
+
+
+def unusual_columns(view: View) -> list[str]:
+    """Of a DataFrame's several columns, those that need a kind of their own, as plain numbers do not."""
+    if len(names := view.column_names or ()) < 2:
+        return []
+    others = {str(name) for name, dtype in view.values.dtypes.items() if dtype.kind not in "biuf"}
+    return [name for name in names if name in others or name in view.kinds]
+
+
+def recognise_columns(view: View) -> dict[str, InputKind]:
+    """The kind of each of `unusual_columns`, not yet fitted."""
+    return {name: attrs.evolve(recognise(view.column(name)), columns_=(name,)) for name in unusual_columns(view)}
 
 
 def fit_sources(views: Views, inputs: Iterable[Input], cues: Iterable[tuple[Input, Cue]] = ()) -> Sources:
@@ -77,6 +97,11 @@ def read_sources(views: Views, kinds: Mapping[Input, InputKind]) -> Sources:
         if views[name] is None:
             sources[input] = Source(kind, None, np.zeros(len(views), dtype=bool))
             continue
+        others = {other.columns_ for each, other in kinds.items() if each.view == input.view} - {kind.columns_, None}
+        if others and kind.columns_ and not kind.numeric and not hasattr(views[name], "columns"):
+            raise DataError(
+                f"The model was trained on a table with columns such as {kind.columns_[0]!r}, and needs one."
+            )
         with blaming(kind):
             sources[input] = source = kind.read(views.view(name, input.columns))
             if not length(source.data) == len(source.present) == len(views):

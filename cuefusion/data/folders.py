@@ -35,9 +35,12 @@ def file_kinds() -> list[InputKind]:
 
 
 def commonest_kind(paths: Collection[Path], kinds: Sequence[InputKind] = ()) -> InputKind | None:
-    """The one of `kinds`, or else of all that are installed, that most of these files are of."""
+    """The one of `kinds`, or else of all that are installed, that most of these files are of.
+
+    Of two that know the same files, a plugin's goes before a built-in one.
+    """
     counts = [(sum(map(kind.has_suffix, paths)), kind) for kind in kinds or file_kinds()]
-    count, kind = max(counts, key=lambda pair: pair[0], default=(0, None))
+    count, kind = max(counts[::-1], key=lambda pair: pair[0], default=(0, None))
     return kind if count else None
 
 

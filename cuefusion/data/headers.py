@@ -10,10 +10,9 @@ from typing import TypeAlias
 
 from cuefusion.data.dataset import names_a_role
 from cuefusion.errors import DataError
+from cuefusion.samples.view import UNKNOWN
 
 Row: TypeAlias = Sequence[str]
-
-UNKNOWN = ["", *"NA na N/A n/a #N/A <NA> NaN nan NAN NULL null None ? - .".split()]  # noqa: SIM905
 
 # Chance seldom puts this many measurements in order.
 _LONG_RUN = 6

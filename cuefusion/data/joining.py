@@ -15,11 +15,10 @@ from cuefusion.contracts.reading import recognise
 from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
 from cuefusion.data.features import Block, check_unused, kept_names, trained_block, trained_names, training_blocks
-from cuefusion.data.headers import UNKNOWN
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing, warn
 from cuefusion.samples.image import Masked
-from cuefusion.samples.view import ONLY_VIEW, View
+from cuefusion.samples.view import ONLY_VIEW, UNKNOWN, View
 from cuefusion.samples.views import Views
 
 

@@ -20,9 +20,10 @@ import pandas as pd
 from cuefusion.arrays import Array
 from cuefusion.data.dataset import Reading
 from cuefusion.data.folders import is_sample
-from cuefusion.data.headers import UNKNOWN, find_header
+from cuefusion.data.headers import find_header
 from cuefusion.errors import DataError
 from cuefusion.runtime.inputs import protect
+from cuefusion.samples.view import UNKNOWN
 
 _LINES_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|True|False")

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from cuefusion.arrays import Array
-from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, able
+from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, TakesCategories, able
 from cuefusion.contracts.input_kind import Input, InputKind, Source
 from cuefusion.contracts.reading import Sources, fit_sources
 from cuefusion.contracts.samples import Samples
@@ -22,7 +22,7 @@ from cuefusion.engine.features import extract_together
 from cuefusion.engine.gram import ExactGram, gram_of
 from cuefusion.engine.handles import FusionHandle
 from cuefusion.engine.labels import checked_weights, numbered_groups
-from cuefusion.engine.leaks import without_leaks
+from cuefusion.engine.leaks import name_unread_columns, without_leaks
 from cuefusion.engine.model import Model, coverage_of
 from cuefusion.engine.nystrom import refuse_if_too_large, with_gram_that_fits
 from cuefusion.engine.target import BaseTarget
@@ -54,6 +54,7 @@ class Problem:
         graph = checked(graph.bound(views.views))
         cues = [(branch.input, cue) for _, branch in graph.leaves() for cue in branch.cues]
         sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
+        name_unread_columns(views, sources)
         sources = without_leaks(views, sources, labels)
         graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))
@@ -164,4 +165,9 @@ def _suited(branch: Branch, source: Source, target: BaseTarget) -> Branch:
         cue = cue.suited_to(source.data[int(source.present.argmax())])
     if branch.kernel and branch.kernel.needs_non_negative and able(cue, CanBeNonNegative):
         cue = cue.non_negative()
-    return attrs.evolve(branch, cue=target.adapt(cue))
+    cue, learner = target.adapt(cue), branch.learner
+    if categorical := source.kind.categorical:
+        cue = cue.with_categories(categorical) if able(cue, TakesCategories) else cue
+        if getattr(cue, "keeps_columns", False) and able(learner, TakesCategories):
+            learner = learner.with_categories(categorical)
+    return attrs.evolve(branch, cue=cue, learner=learner)

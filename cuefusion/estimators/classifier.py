@@ -31,9 +31,13 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
     Parameters
     ----------
     branches : dict of Branch or FusionClassifier, optional
-        Without it, each view of the data gets a suitable branch, and images get the `images` recipe. A nested
-        classifier gives its branches and its integrator; folds, class weights and seed are the outermost one's.
+        Without it, each view or column of the data gets the branches that suit its kind. A nested classifier
+        gives its branches and its integrator; folds, class weights and seed are the outermost one's.
     integrator : Integrator or registered name, optional
+    recipes : list of names or paths, optional
+        In place of `branches`: each replaces the default for the kind of input that its cues take.
+    kinds : dict, optional
+        What some columns or views are, where the guess is wrong, such as {"zip": "categories", "serial": "id"}.
     cv : int
         The number of inner folds, on which weights, kernel widths and calibration are fitted.
     class_weight : dict or "balanced", optional
@@ -69,7 +73,7 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         No inner split parts a group, or samples that are copies of each other. Only the ratios of the weights count,
         and a sample of weight 0 is left out.
         """
-        views = as_views(X)
+        views = self._views(X)
         with self._working():
             problem = Problem.pose(self.as_fusion(views), Classes(self.class_weight), views, y, groups, sample_weight)
             return self._adopt(problem.train(self.cv, self.random_state))

@@ -26,7 +26,7 @@ from cuefusion.estimators.estimator import GraphEstimator
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, DEFAULT_LEARNER, Branch, Fusion
 from cuefusion.graph.checks import fitting
 from cuefusion.graph.recipes import read_recipe
-from cuefusion.samples.views import Views, as_views
+from cuefusion.samples.views import Views
 
 _DEFAULT_LEARNER = "cuefusion:one-class-svm"
 
@@ -74,7 +74,7 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
         """Train on good samples: images, a table, or `Views`. `y` is ignored, and no inner split parts a group."""
         if not isinstance(self.false_alarm_rate, Real) or not 0 < self.false_alarm_rate < 1:
             raise GraphError(f"false_alarm_rate lies between 0 and 1, and cannot be {self.false_alarm_rate!r}.")
-        views = as_views(X)
+        views = self._views(X)
         with self._working():
             problem = Problem.pose(self._graph(views), OneClass(float(self.false_alarm_rate)), views, None, groups)
             return self._adopt(problem.train(self.cv, self.random_state))
@@ -95,7 +95,10 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
 
     def _graph(self, views: Views) -> Fusion:
         graph = self.as_fusion(views)
-        _refuse_what_needs_classes(graph)
+        if self.branches is not None or self.integrator is not None:
+            _refuse_what_needs_classes(
+                graph if self.branches is not None else Fusion({"any": Branch()}, self.integrator)
+            )
         for path, branch in graph.leaves():
             if branch.cue.reads_labels:
                 raise GraphError(

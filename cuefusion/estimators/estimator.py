@@ -1,6 +1,6 @@
 """What the estimators have in common: a graph as parameters that scikit-learn can get, set and clone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from numbers import Integral
 from os import PathLike
@@ -23,7 +23,7 @@ from cuefusion.graph.recipes import OPTIONS, Recipe, read_recipe, write_recipe
 from cuefusion.persistence.model_file import write_model
 from cuefusion.persistence.schema import Saved
 from cuefusion.runtime.execution import executing
-from cuefusion.samples.views import Views
+from cuefusion.samples.views import Views, as_views
 
 _OF_THIS_MACHINE = ("n_jobs", "memory", "cache", "scheduler")
 
@@ -32,6 +32,8 @@ _OF_THIS_MACHINE = ("n_jobs", "memory", "cache", "scheduler")
 class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     branches: Mapping[str, Any] | None = None
     integrator: Any = None
+    recipes: Sequence[str | PathLike[str]] | str | None = attrs.field(default=None, kw_only=True)
+    kinds: Mapping[str, str] | None = attrs.field(default=None, kw_only=True)
     cv: int = attrs.field(default=5, kw_only=True)
     random_state: Any = attrs.field(default=0, kw_only=True)
     n_jobs: int | None = attrs.field(default=None, kw_only=True)
@@ -73,8 +75,10 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     def as_fusion(self, views: Views | None = None) -> Fusion:
         """The graph that the parameters describe. Without branches, it is the one that suits `views`."""
         if self.branches is None and views is not None:
-            graph = default_graph(views)
+            graph = default_graph(views, self._recipes)
             return graph if self.integrator is None else attrs.evolve(graph, integrator=self.integrator)
+        if self.recipes:
+            raise GraphError("`recipes` replace the default branches for some data, so they cannot go with `branches`.")
         graph = Fusion(self.branches, self.integrator or self._default_integrator)
         if clashes := set(graph.branches) & set(self._get_param_names()):
             raise GraphError(f"A branch cannot be named {clashes.pop()!r}, which is a parameter of the estimator.")
@@ -116,6 +120,14 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         if len(tables) == 1:
             self.n_features_in_ = tables.popitem()[1]
         return self
+
+    @property
+    def _recipes(self) -> list[str | PathLike[str]]:
+        return [self.recipes] if isinstance(self.recipes, str | PathLike) else list(self.recipes or ())
+
+    def _views(self, X: Any) -> Views:
+        """The training data, with the kinds that were stated for it."""
+        return as_views(X).stating(self.kinds)
 
     def _working(self) -> AbstractContextManager[None]:
         """The context for any heavy work."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import attrs
 
 from cuefusion.contracts.abilities import HasDetails, able, members_of
+from cuefusion.contracts.component import name_of
 from cuefusion.contracts.integrator import Integrator
 from cuefusion.contracts.walk import find_all
 from cuefusion.engine.calibration import AlarmThreshold
@@ -29,7 +31,7 @@ class Outline:
 
 
 def summary(model: Model) -> str:
-    return "\n".join([*headline(model), "", *_lines(outline(model))])
+    return "\n".join([*headline(model), *columns_taken(model), "", *_lines(outline(model))])
 
 
 def headline(model: Model) -> list[str]:
@@ -43,6 +45,15 @@ def headline(model: Model) -> list[str]:
         f"{len(model.held_out.correct)} training samples, {model.held_out.error:.2%} error on the inner folds",
         "Exact path" if model.rank is None else f"Low-rank path, with {model.rank:,} landmarks",
     ]
+
+
+def columns_taken(model: Model) -> list[str]:
+    """A line for each kind of column that the model reads, unless all are plain numbers."""
+    kinds = [(name, each) for kind in model.kinds.values() for name, each in kind.column_kinds.items()]
+    columns = defaultdict(list)
+    for name, kind in kinds if not all(kind.numeric for _, kind in kinds) else ():
+        columns[name_of(kind)].append(name)
+    return [f"Columns taken for {kind}: {listing(dict.fromkeys(names), limit=30)}" for kind, names in columns.items()]
 
 
 def outline(model: Model) -> Outline:

@@ -37,7 +37,8 @@ def compare(
     """The figures behind `cuefusion.evaluate`, which documents the arguments and has their defaults."""
     if hasattr(X, "fit") or not isinstance(model, FusionClassifier | None):
         raise GraphError("The order of the arguments is evaluate(X, y, model), where model is a FusionClassifier.")
-    model, views = model or FusionClassifier(), as_views(X)
+    model = model or FusionClassifier()
+    views = model._views(X)
     if prefit := isinstance(cv, str) and cv == "prefit":
         _check_prefit(model, test, integrators)
     elif hasattr(model, "model_"):

@@ -12,7 +12,6 @@ from cuefusion.engine.problem import Problem
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.trials import Outcome, run_trials
 from cuefusion.graph.branch import Fusion
-from cuefusion.samples.views import as_views
 
 
 class Experiment:
@@ -29,7 +28,7 @@ class Experiment:
     """
 
     def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
-        self._model, views = model, as_views(X)
+        self._model, views = model, model._views(X)
         problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
         with model._working():
             self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples))

@@ -1,43 +1,99 @@
 """The graph for data that came without one."""
 
+import re
+from collections.abc import Collection, Sequence
 from functools import partial
+from os import PathLike
 
 import attrs
 
 from cuefusion.contracts.input_kind import InputKind
-from cuefusion.contracts.reading import recognise
-from cuefusion.errors import GraphError
+from cuefusion.contracts.reading import recognise, recognise_columns
+from cuefusion.errors import DataError, GraphError, listing, suggestion
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.recipes import read_recipe
 from cuefusion.samples.view import ONLY_VIEW, View
 from cuefusion.samples.views import Views
 
 
-def default_graph(views: Views) -> Fusion:
-    """For each view, under its name, the branches that its kind of input names. Bare data gets them as they stand."""
-    nodes = {name: _node_for(views.view(name)) for name in views.views}
-    if list(nodes) != [ONLY_VIEW]:
-        return Fusion(nodes)
-    node = nodes[ONLY_VIEW]
-    return node if isinstance(node, Fusion) else Fusion({"table": node})
+def default_graph(views: Views, recipes: Sequence[str | PathLike[str]] = ()) -> Fusion:
+    """For each view, the branches that its kind of input names, or the recipe that is given for that kind.
+
+    A table's numbers, categories and dates are one input, and each of its other columns is another.
+    """
+    _check_stated(views)
+    inputs, graphs = _inputs(views), [read_recipe(recipe).graph for recipe in recipes]
+    if len(graphs) == 1 and _is_whole_graph(graphs[0], views, inputs.values()):
+        return graphs[0]
+    replacing = {
+        _taken_by(graph, recipe, inputs.values()): graph for graph, recipe in zip(graphs, recipes, strict=True)
+    }
+    if len(replacing) < len(graphs):
+        raise GraphError(f"Two of the recipes {listing(recipes)} are for the same kind of input.")
+    nodes = {name: _node_for(view, kind, replacing.get(kind.holds)) for name, (view, kind) in inputs.items()}
+    (first, (view, kind)), *others = inputs.items()
+    # Bare data of one kind gets that kind's branches as they stand, but a table's learners are no cues.
+    is_bare = not others and view.name == ONLY_VIEW and (kind.holds != "vector" or bool(graphs))
+    return node if is_bare and isinstance(node := nodes[first], Fusion) else Fusion(nodes)
 
 
-def _node_for(view: View) -> Branch | Fusion:
-    kind = recognise(view)
-    if (default := kind.default_branches) is None:
+def _inputs(views: Views) -> dict[str, tuple[View, InputKind]]:
+    """Each branch's name, with what it reads and the kind of that."""
+    inputs = {}
+    for name in views.views:
+        view = views.view(name)
+        apart = {column: kind for column, kind in recognise_columns(view).items() if kind.holds != "vector"}
+        if not apart or len(apart) < len(view.column_names or ()):
+            kind = recognise(view)
+            is_table = kind.holds in ("vector", "kernel", "distance")
+            inputs[name if name != ONLY_VIEW else "table" if is_table else kind.holds] = view, kind
+        for column, kind in apart.items():
+            if kind.default_branches is not None:
+                title = re.sub("__+", "_", column) or name
+                is_taken = title in inputs or title in (*views.views, "table", "integrator")
+                inputs[f"{name}.{title}" if is_taken else title] = views.view(name, (column,)), kind
+    if not inputs:
+        raise DataError("No column could be a feature. State their kinds with kinds= or --kind.")
+    return inputs
+
+
+def _check_stated(views: Views) -> None:
+    if views.kinds:
+        known = [*views.views, *(column for name in views.views for column in views.view(name).column_names or ())]
+        for name in (name for name in views.kinds if name not in known):
+            raise DataError(f"A kind is stated for {name!r}, which is no column or view. {suggestion(name, known)}")
+
+
+def _is_whole_graph(graph: Fusion, views: Views, inputs: Collection[tuple[View, InputKind]]) -> bool:
+    """Whether a recipe says itself what each branch reads, or there is only one thing to read."""
+    if len(inputs) == 1 and all(view.columns is None for view, _ in inputs):
+        return True
+    return any(leaf.view or leaf.columns or views.views.keys() & set(path) for path, leaf in graph.leaves())
+
+
+def _taken_by(graph: Fusion, recipe: object, inputs: Collection[tuple[View, InputKind]]) -> str:
+    first, *others = {leaf.cue.takes for _, leaf in graph.leaves()}
+    if others or any(leaf.view or leaf.columns for _, leaf in graph.leaves()):
+        raise GraphError(
+            f"The recipe {recipe} reads several kinds of input or names its own, so it must be the only one."
+        )
+    if all(kind.holds != first for _, kind in inputs):
+        held = listing(dict.fromkeys(kind.noun for _, kind in inputs))
+        raise GraphError(f"The recipe {recipe} is for the kind {first!r}, but the data holds {held}.")
+    return first
+
+
+def _node_for(view: View, kind: InputKind, recipe: Fusion | None) -> Branch | Fusion:
+    if (default := recipe or kind.default_branches) is None:
         raise GraphError(_how_to_state(view, kind))
-    on_view = partial(attrs.evolve, view=view.name)
+    on_input = partial(attrs.evolve, view=view.name, columns=view.columns)
     if isinstance(default, Branch):
-        return on_view(default)
-    return (read_recipe(default).graph if isinstance(default, str) else Fusion(default)).with_leaves(on_view)
+        return on_input(default)
+    default = read_recipe(default).graph if isinstance(default, str) else default
+    return (default if isinstance(default, Fusion) else Fusion(default)).with_leaves(on_input)
 
 
 def _how_to_state(view: View, kind: InputKind) -> str:
-    if kind.holds == "any" and isinstance(view.first, str):
-        return (
-            f"{view.title} holds texts that are not files, such as {view.first[:40]!r}, and texts have no default. "
-            "Give it a branch whose cue can read them, such as Branch(TfidfVectorizer()), or correct the paths."
-        )
     if kind.holds == "any" and getattr(view.first, "ndim", 0) > 1:
         return (
             f"{view.title} holds arrays of shapes such as {view.first.shape}, which could be pictures, series or sets "

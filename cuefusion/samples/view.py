@@ -1,7 +1,8 @@
 """One view on its way to a kind of input."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,9 @@ from cuefusion.samples.columns import column_positions
 
 ONLY_VIEW = "X"
 """The name of the view when the user gave bare data."""
+UNKNOWN = ["", *"NA na N/A n/a #N/A <NA> NaN nan NAN NULL null None ? - .".split()]  # noqa: SIM905
+"""The ways in which people write that a cell is blank."""
+_BLANKS = frozenset(UNKNOWN)
 
 
 @attrs.frozen(eq=False)
@@ -27,6 +31,8 @@ class View:
     """The values of black and white, if the user stated them."""
     cues: tuple[Any, ...] = ()
     """In training, the cues that will read it."""
+    kinds: Mapping[str, str] = attrs.Factory(dict)
+    """The kinds of input that the user stated, by the name of a column or a view."""
 
     @property
     def title(self) -> str:
@@ -45,12 +51,31 @@ class View:
     @cached_property
     def first(self) -> Any:
         """The first sample that is not missing. None if there is none, or if the samples are rows of a table."""
-        samples = self.values
-        if len(names := self.column_names or ()) == 1:
-            samples = self.select(names).iloc[:, 0]
+        samples = self.values if self.cells is None else self.cells
         if getattr(samples, "ndim", None) == 2:
             return None
         return next((sample for sample in samples if not is_missing(sample)), None)
+
+    @cached_property
+    def cells(self) -> Any:
+        """The pandas Series, if the view is one or reads one column of a DataFrame. Otherwise None."""
+        if len(names := self.column_names or ()) == 1:
+            return self.select(names).iloc[:, 0]
+        return self.values if hasattr(self.values, "factorize") else None
+
+    @cached_property
+    def levels(self) -> tuple[Array, list[str]]:
+        """The distinct cells as tidy text, and each cell's position among them. Every kind of blank is ""."""
+        codes, values = self.cells.factorize(use_na_sentinel=False)
+        numbers: dict[str, int] = {}
+        merged = [numbers.setdefault(_as_text(value), len(numbers)) for value in values.tolist()]
+        return np.array(merged)[codes], list(numbers)
+
+    def column(self, name: str) -> "View":
+        """One column of the DataFrame, as a view of its own."""
+        is_plain = name in self.values.columns and self.values.columns.is_unique
+        cells = self.values[name] if is_plain else self.select([name]).iloc[:, 0]
+        return View(name, cells, None, self.value_range, kinds=self.kinds)
 
     def positions(self, width: int) -> Array | None:
         """Where the columns that are read lie among the view's `width` columns. None if all are read."""
@@ -70,9 +95,23 @@ class View:
         return self.values.iloc[:, [positions[name] for name in names]]
 
 
+def _as_text(cell: Any) -> str:
+    """A whole number reads the same whether or not blanks made its column one of floats."""
+    if is_missing(cell):
+        return ""
+    text = unicodedata.normalize(
+        "NFC", str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    )
+    return "" if text in _BLANKS else text
+
+
 def is_missing(sample: Any) -> bool:
     """Whether a sample is None, NaN, or an array of nothing but NaN."""
     if isinstance(sample, np.ndarray) and sample.dtype.kind == "f" and sample.size:
         return bool(np.isnan(sample.flat[0]) and np.isnan(sample).all())
     # pandas' NA is recognised by name, since importing pandas is slow.
-    return sample is None or (isinstance(sample, float) and np.isnan(sample)) or type(sample).__name__ == "NAType"
+    return (
+        sample is None
+        or (isinstance(sample, float) and np.isnan(sample))
+        or type(sample).__name__ in ("NAType", "NaTType")
+    )

@@ -32,6 +32,7 @@ class Views:
         value_range: tuple[float, float] | None = None,
         *,
         keep: Iterable[str | int] = (),
+        kinds: Mapping[str, str] | None = None,
     ) -> None:
         if value_range is not None and not (
             np.shape(value_range) == (2,) and -np.inf < value_range[0] < value_range[1] < np.inf
@@ -39,6 +40,7 @@ class Views:
             raise DataError(f"value_range is the values of black and of white, such as (0, 4095), not {value_range!r}.")
         self.value_range = value_range
         self.keep = (keep,) if isinstance(keep, str) else tuple(keep)
+        self.kinds = {str(name): kind for name, kind in (kinds or {}).items()}
         self.views = {str(name): view for name, view in views.items()}
         self.groups = None if groups is None else _as_array(list(unmasked(groups)))
         counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
@@ -74,14 +76,26 @@ class Views:
             return self.views[key]
         rows = row_positions(key, len(self))
         views = {name: take_rows(view, rows) for name, view in self.views.items()}
-        return Views(views, None if self.groups is None else self.groups[rows], self.value_range, keep=self.keep)
+        return Views(
+            views,
+            None if self.groups is None else self.groups[rows],
+            self.value_range,
+            keep=self.keep,
+            kinds=self.kinds,
+        )
 
     def view(self, name: str, columns: tuple[str | int, ...] | None = None) -> View:
-        return View(name, self.views[name], columns, self.value_range)
+        return View(name, self.views[name], columns, self.value_range, kinds=self.kinds)
 
     def replacing(self, views: Mapping[str, Any]) -> "Views":
         """Other views of the same samples."""
-        return Views(views, self.groups, self.value_range, keep=self.keep)
+        return Views(views, self.groups, self.value_range, keep=self.keep, kinds=self.kinds)
+
+    def stating(self, kinds: Mapping[str, str] | None) -> "Views":
+        """The same views, with these kinds of input stated too."""
+        if not kinds:
+            return self
+        return Views(self.views, self.groups, self.value_range, keep=self.keep, kinds={**self.kinds, **kinds})
 
     def __repr__(self) -> str:
         return f"Views({len(self)} samples of {listing(self.views)})"

@@ -18,6 +18,13 @@ def table(labels: Array, seed: int = 0) -> Array:
     return np.exp(np.eye(3)[labels].repeat(3, axis=1) + rng.normal(0, 0.3, (len(labels), 9)))
 
 
+def texts(labels: Array) -> list[str]:
+    """A few words of each class's own, among common ones."""
+    rng, common = np.random.default_rng(0), "the part came off the press at the change of shift".split()  # noqa: SIM905
+    own = [("smooth", "clean", "quiet"), ("rattles", "loose", "noisy"), ("scorched", "hot", "smoke")]
+    return [" ".join(rng.permutation([*rng.choice(common, 5), *rng.choice(own[label], 3)])) for label in labels]
+
+
 def distances(labels: Array) -> Array:
     rows = table(labels)
     return np.square(rows[:, None] - rows).mean(axis=2)

@@ -54,6 +54,8 @@ def data_for(takes: str, labels: Array, seed: int) -> Any:
             return made_up.images(labels)
         case "vector":
             return made_up.table(labels, seed)
+        case "text":
+            return made_up.texts(labels)
         case "kernel":
             return Precomputed(np.exp(-made_up.distances(labels)))
         case "distance":

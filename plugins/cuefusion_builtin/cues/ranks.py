@@ -28,7 +28,10 @@ class Ranks(Cue):
 
     quantiles_: Quantiles | None = learned()
 
-    takes = "vector"
+    takes, keeps_columns = "vector", True
+
+    def with_categories(self, positions: tuple[int, ...]) -> Self:
+        return attrs.evolve(self, categorical=self.categorical or positions)
 
     def extract_batch(self, samples: Batch) -> Batch:
         return samples

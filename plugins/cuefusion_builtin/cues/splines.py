@@ -44,6 +44,9 @@ class Splines(Cue):
 
     takes = "vector"
 
+    def with_categories(self, positions: tuple[int, ...]) -> Self:
+        return attrs.evolve(self, categorical=self.categorical or positions)
+
     def extract_batch(self, samples: Batch) -> Batch:
         return samples
 

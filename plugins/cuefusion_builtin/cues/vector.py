@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from cuefusion.api import Array, Batch, Cue, dense, learned, stored_values
+from cuefusion.api import Array, Batch, Cue, dense, learned, resolve, stored_values
 from cuefusion_builtin.cues.table_arithmetic import (
     cells,
     centre_and_spread,
@@ -89,6 +89,12 @@ class Vector(Cue):
 
     def candidates(self) -> list[Self]:
         return [attrs.evolve(self, scaling=scaling) for scaling in self.scaling]
+
+    def with_categories(self, positions: tuple[int, ...]) -> Cue:
+        """Codes are no measurements, so unless a scaling was asked for, `splines` takes over and makes them one-hot."""
+        if self.scaling != ("auto",):
+            return self
+        return resolve("cue", {"name": "cuefusion:splines", "categorical": positions, "pieces": 0})
 
     def non_negative(self) -> Self:
         return attrs.evolve(self, scaling=["none" if scaling == "auto" else scaling for scaling in self.scaling])

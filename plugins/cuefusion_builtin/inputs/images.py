@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import DataError, Image, InputKind, Source, View, learned
+from cuefusion_builtin.inputs.cells import Claim
 from cuefusion_builtin.inputs.decoding import measure_extents, read_image
 from cuefusion_builtin.inputs.forms import all_in_color, check_color, check_masks, had_masks
 from cuefusion_builtin.inputs.ranges import FAMILIES, ValueRange, settled_ranges
@@ -42,7 +43,7 @@ class Images(InputKind):
         else:
             claim = bool(samples) and are_pictures(samples, view.value_range is not None)
         stated = isinstance(view.first, str | np.ndarray) and any(cue.takes == self.holds for cue in view.cues)
-        return claim or 0.1 * (stated and getattr(view.first, "ndim", 2) > 1)
+        return min(claim, Claim.PLAIN) or Claim.FILES * (stated and getattr(view.first, "ndim", 2) > 1)
 
     def fit(self, view: View) -> Self:
         """This may read every image."""

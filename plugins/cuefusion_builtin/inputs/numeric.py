@@ -1,5 +1,8 @@
 """Tables of numbers."""
 
+import math
+import re
+from datetime import timedelta
 from numbers import Number
 from os import PathLike
 from typing import Any, Self
@@ -23,6 +26,15 @@ from cuefusion.api import (
     stored_values,
     unmasked,
 )
+from cuefusion_builtin.inputs.cells import Claim, check_parsed, is_scalar_column, some_levels
+
+_NUMBER = re.compile(
+    r"(?P<sign>[-+]?)[$€£¥]? ?(?P<digits>([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?([eE][-+]?\d+)?|\.\d+) ?[%$€£¥]?"
+)
+# Leading zeros mark a code, such as a postcode.
+_PADDED = re.compile(r"0\d+")
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_FEW_LEVELS, _MOSTLY = 20, 0.9
 
 
 class _NotNumbers(DataError, TypeError):
@@ -37,7 +49,10 @@ class Numbers(InputKind):
     """Of the whole view, of which the input has the columns at `positions_`."""
     positions_: Array | None = learned()
 
-    holds, noun = "vector", "rows of numbers"
+    untidy_: bool | None = learned()
+    """Whether training had some cells that were no numbers, so that such cells are taken for blanks."""
+
+    holds, noun, numeric = "vector", "rows of numbers", True
 
     @property
     def default_branches(self) -> Branch:
@@ -48,20 +63,29 @@ class Numbers(InputKind):
         return self.width_
 
     def recognises(self, view: View) -> float:
-        values = (
-            view.first if isinstance(view.first, list | tuple) or getattr(view.first, "ndim", 0) == 1 else [view.first]
-        )
-        return all(value is None or isinstance(value, Number | np.bool_) for value in values)
+        if view.cells is not None and view.cells.dtype.kind not in "biufm" and np.ndim(view.first) == 0:
+            is_declared = view.cells.dtype.name == "category"
+            return Claim.PARSED * (is_scalar_column(view) and not is_declared and _holds_numbers(view))
+        first = view.first
+        values = first if isinstance(first, list | tuple) or getattr(first, "ndim", 0) == 1 else [first]
+        return Claim.PLAIN * all(value is None or isinstance(value, Number | np.bool_ | timedelta) for value in values)
 
     def fit(self, view: View) -> Self:
+        if _is_typed(view):
+            unreadable = any(level and math.isnan(_number(level)) for level in view.levels[1])
+            width = view.values.shape[1] if view.values.ndim == 2 else 1
+            return attrs.evolve(self, width_=width, positions_=view.positions(width), untidy_=unreadable)
         is_table = getattr(view.values, "ndim", None) == 2
         width = (view.values if is_table else _as_matrix(view.values, view.title)).shape[1]
         return attrs.evolve(self, width_=width, positions_=view.positions(width))
 
     def read(self, view: View) -> Source:
         name = view.title
+        matrix: Batch
         if self.columns_ is not None and hasattr(view.values, "columns"):
-            matrix = _as_matrix(view.select(self.columns_), name)
+            matrix = self._from_frame(view)
+        elif _is_typed(view) and self.width_ == 1:
+            matrix = self._from_cells(view)[:, None]
         else:
             matrix = _as_matrix(view.values, name, self.width_)
             if matrix.shape[1] != self.width_:
@@ -78,11 +102,49 @@ class Numbers(InputKind):
             return Source(self, matrix, unknown.sum(axis=1) < matrix.shape[1])
         return Source(self, matrix, ~np.isnan(matrix).all(axis=1))
 
+    def _from_frame(self, view: View) -> Array:
+        frame = view.select(self.columns_ or ())
+        if typed := [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]:
+            frame = frame.copy(deep=False)
+            for at in typed:
+                frame.isetitem(at, self._from_cells(view.column(str(frame.columns[at]))))
+        return _as_matrix(frame, view.title)
+
+    def _from_cells(self, view: View) -> Array:
+        if view.cells.dtype.kind == "m":
+            return view.cells.dt.total_seconds().to_numpy()
+        if not _is_typed(view):
+            raise _NotNumbers(f"The column {view.name!r} should hold a number in each row.")
+        codes, levels = view.levels
+        check_parsed(view, values := np.array([_number(level) for level in levels]), "numbers", bool(self.untidy_))
+        return values[codes]
+
+
+def _is_typed(view: View) -> bool:
+    """Whether the view is a column of single values that are not stored as numbers."""
+    return view.cells is not None and view.cells.dtype.kind not in "biuf" and np.ndim(view.first) == 0
+
+
+def _number(text: str) -> float:
+    """NaN unless it is a number, perhaps with a currency, a percent sign, or commas between its thousands."""
+    if match := _NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-")):
+        return float(match["sign"] + match["digits"].replace(",", ""))
+    return _TRUTHS.get(text.lower(), math.nan)
+
+
+def _holds_numbers(view: View) -> bool:
+    """All of them are numbers, or nearly all among many. A few values, of which one is "3+", are categories."""
+    levels, counts = some_levels(view)
+    parsed = np.array([not math.isnan(_number(level)) for level in levels], dtype=bool)
+    if any(_PADDED.fullmatch(level) for level in levels):
+        return False
+    return bool(parsed.all() or (len(levels) > _FEW_LEVELS and counts[parsed].sum() >= _MOSTLY * counts.sum()))
+
 
 def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
     if hasattr(view, "columns"):
         if text := [str(column) for column, dtype in view.dtypes.items() if dtype.kind not in "biuf"]:
-            raise DataError(f"{name} has columns that are not numbers: {listing(text)}. Drop or encode them.")
+            raise DataError(f"{name} has columns that are not numbers, as all were in training: {listing(text)}.")
         view = view.to_numpy(dtype=np.float64, na_value=np.nan)
     elif not sparse.issparse(view) and getattr(view, "ndim", None) != 2:
         rows = list(map(unmasked, unmasked(view)))

@@ -3,6 +3,7 @@
 import attrs
 
 from cuefusion.api import Example, InputKind, View
+from cuefusion_builtin.inputs.cells import Claim
 
 
 @attrs.frozen
@@ -16,4 +17,4 @@ class Objects(InputKind):
         return [Example(cls(), data=[{"size": 1}, {"size": 2}] * 3, labels=[0, 1] * 3)]
 
     def recognises(self, view: View) -> float:
-        return 0.01
+        return Claim.ANYTHING

@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefusion import Masked
 from cuefusion.api import View, is_missing
+from cuefusion_builtin.inputs.cells import Claim
 
 _SAMPLES_SEEN = 32
 _PIXEL_TYPES = ("uint8", "uint16", "bool")
@@ -35,7 +36,7 @@ def claim_on_files(samples: list[Any], suffixes: tuple[str, ...]) -> float:
         return 1
     # Unlike `Path.is_file`, this does not raise for a text that is too long to be a name.
     files = [not isinstance(each, str) or os.path.isfile(each) for each in samples]  # noqa: PTH113
-    return 0.1 * (np.mean(np.logical_or(named, files)) >= 0.5)
+    return Claim.FILES * (np.mean(np.logical_or(named, files)) >= 0.5)
 
 
 def are_pictures(samples: list[Any], have_range: bool) -> bool:

@@ -44,6 +44,9 @@ class TreeLearner(BaseLearner):
 
     folds_: list[FoldTrees] = learned()
 
+    def with_categories(self, positions: tuple[int, ...]) -> Self:
+        return attrs.evolve(self, categorical=self.categorical or positions)
+
     def fit(self, data: Batch, task: Task) -> Self:
         return self.fit_with_folds(data, task)[0]
 
