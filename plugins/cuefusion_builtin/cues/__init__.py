@@ -20,6 +20,7 @@ ENTRIES = entries(
     ("vector", "vector:Vector", "A table's rows, scaled to suit what they hold."),
     ("ranks", "ranks:Ranks", "A table's numbers as ranks, with its category codes and blanks, for trees."),
     ("splines", "splines:Splines", "A table's numbers as linear splines, and its categories one-hot."),
+    ("n-grams", "ngrams:NGrams", "The TF-IDF of a text's word and character n-grams, in any script."),
     ("precomputed", "precomputed:PrecomputedRows", "The rows of a Precomputed view."),
     ("function", "adapters:FunctionCue", "Any plain function of one sample."),
     ("transformer", "adapters:TransformerCue", "Any scikit-learn transformer."),

@@ -4,6 +4,7 @@ from cuefusion import Entry
 
 _SUMMARIES = {
     "images": "The default for images of any kind.",
+    "text": "The default for free text in any script.",
     "das-coil": "Nilsback and Caputo's COIL cues, on chi-square.",
     "das-coil-paper": "Nilsback and Caputo's COIL cues, on their generalised kernel.",
     "das-caltech": "Nilsback and Caputo's Caltech cues.",
