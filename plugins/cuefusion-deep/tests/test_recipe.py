@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from cuefusion import FusionClassifier
@@ -12,16 +13,16 @@ from cuefusion.cli import main
 MANUAL = Path(__file__).parents[3] / "docs" / "deep.md"
 
 
-def test_the_recipe_is_images_with_one_more_branch():
-    deep, classical = (FusionClassifier.from_recipe(name).as_fusion() for name in ("images-deep", "images"))
-    assert deep.branches == {**classical.branches, "network": deep.branches["network"]}
+@pytest.mark.parametrize(("default", "added"), [("images", "network"), ("text", "meaning")])
+def test_a_recipe_is_the_default_with_one_more_branch(default, added):
+    deep, classical = (FusionClassifier.from_recipe(name).as_fusion() for name in (f"{default}-deep", default))
+    assert deep.branches == {**classical.branches, added: deep.branches[added]}
     assert deep.integrator == classical.integrator
 
 
-def test_describing_the_recipe_does_not_import_torch():
-    program = (
-        "import sys, cuefusion; cuefusion.FusionClassifier.from_recipe('images-deep'); print('torch' in sys.modules)"
-    )
+@pytest.mark.parametrize("name", ["images-deep", "text-deep"])
+def test_describing_a_recipe_does_not_import_torch(name):
+    program = f"import sys, cuefusion; cuefusion.FusionClassifier.from_recipe({name!r}); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 
@@ -37,3 +38,4 @@ def test_the_manuals_examples_run_with_real_weights(synthetic, tmp_path, monkeyp
     for block in re.findall(r"^```py\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         exec(block, names)
     assert names["model"].weights_["network"] > 0
+    assert names["answers"].tolist() == ["animal", "food"]

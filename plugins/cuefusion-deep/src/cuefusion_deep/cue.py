@@ -1,17 +1,12 @@
 """A pretrained network as a cue."""
 
-import os
 from typing import Self
 
 import attrs
 from attrs import validators
 
-from cuefusion.api import Array, Batch, Cue, DataError, Image, learned
-from cuefusion_deep.checkpoint import Checkpoint, find
-
-
-def _as_text(model: str | os.PathLike[str]) -> str:
-    return os.fspath(model)
+from cuefusion.api import Array, Batch, Cue, Image, learned
+from cuefusion_deep.checkpoint import IMAGE_FILES, Checkpoint, find, model_field
 
 
 @attrs.frozen
@@ -35,7 +30,7 @@ class PretrainedNetwork(Cue):
         bfloat16 is faster on processors that have instructions for it, and slower on those that do not.
     """
 
-    model: str = attrs.field(default="facebook/dinov2-small", converter=_as_text, validator=validators.min_len(1))
+    model: str = model_field("facebook/dinov2-small")
     revision: str | None = attrs.field(default=None, validator=validators.optional(validators.instance_of(str)))
     side: int = attrs.field(
         default=224, validator=[validators.instance_of(int), validators.ge(16), validators.le(2048)]
@@ -69,12 +64,4 @@ class PretrainedNetwork(Cue):
         return attrs.evolve(self, digest_=checkpoint.digest, commit_=checkpoint.commit)
 
     def _checkpoint(self) -> Checkpoint:
-        if self.digest_ is None:
-            return find(self.model, self.revision)
-        checkpoint = find(self.model, self.commit_, download=self.commit_ is not None)
-        if checkpoint.digest != self.digest_:
-            raise DataError(
-                f"The network {self.model!r} is not the one that this model was trained with: its digest is "
-                f"{checkpoint.digest[:16]}, not {self.digest_[:16]}. Restore the original files, or train again."
-            )
-        return checkpoint
+        return find(self.model, IMAGE_FILES, self.revision, self.digest_, self.commit_)

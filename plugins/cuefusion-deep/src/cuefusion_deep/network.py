@@ -1,8 +1,6 @@
-"""Loads a network and runs it on batches of images. Only this module imports torch."""
+"""Runs a network on batches of images."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +8,10 @@ import attrs
 import cv2
 import numpy as np
 import torch
-from transformers import AutoModel
-from transformers.utils import logging
 
-from cuefusion.api import Array, GraphError, Image, listing
+from cuefusion.api import Array, GraphError, Image
 from cuefusion_deep.checkpoint import Checkpoint
+from cuefusion_deep.running import load_module, lock, on_device, one_thread
 
 
 @attrs.frozen(eq=False)
@@ -28,7 +25,7 @@ class Network:
     def embed(self, images: Sequence[Image], side: int, pooling: str) -> Array:
         pixels = torch.from_numpy(np.array([self._normalised(image, side) for image in images]))
         parameter = next(self.module.parameters())
-        with torch.inference_mode(), _one_thread():
+        with torch.inference_mode(), one_thread():
             batch = pixels.permute(0, 3, 1, 2).contiguous().to(parameter.device, parameter.dtype)
             return self._pooled(self.module(pixel_values=batch), pooling).float().cpu().numpy().copy()
 
@@ -48,31 +45,18 @@ class Network:
 
 def network(checkpoint: Checkpoint, precision: str) -> Network:
     """The network in memory, loaded once however many threads ask."""
-    with _lock:
+    with lock:
         return _loaded(checkpoint, precision)
 
 
 @lru_cache(maxsize=8)
 def _loaded(checkpoint: Checkpoint, precision: str) -> Network:
-    if "auto_map" in checkpoint.settings("config.json"):
-        raise GraphError(f"The network in {checkpoint.folder} needs code of its own, which is never run.")
-    with _quietly():
-        module, report = AutoModel.from_pretrained(
-            checkpoint.folder,
-            dtype=getattr(torch, precision),
-            use_safetensors=True,
-            trust_remote_code=False,
-            local_files_only=True,
-            output_loading_info=True,
-        )
-    if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
-        raise GraphError(f"The network in {checkpoint.folder} lacks the weights {listing(missing)}.")
+    module, has_pooler = load_module(checkpoint, precision)
     # CLIP and its like pair an image network with a text one.
     module = getattr(module, "vision_model", module)
     if module.main_input_name != "pixel_values":
         raise GraphError(f"The network in {checkpoint.folder} reads {module.main_input_name}, not images.")
-    module = module.eval().to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    return Network(module, *_normalisation(checkpoint), has_pooler=not report["missing_keys"])
+    return Network(on_device(module), *_normalisation(checkpoint), has_pooler)
 
 
 def _normalisation(checkpoint: Checkpoint) -> tuple[Array, Array]:
@@ -85,35 +69,3 @@ def _normalisation(checkpoint: Checkpoint) -> tuple[Array, Array]:
     else:
         raise GraphError(f"The network in {checkpoint.folder} needs a preprocessor_config.json with its image_mean.")
     return np.array(mean, np.float32), np.array(spread, np.float32)
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Hide transformers' bar, and its report of the classification head that every cue leaves unused."""
-    with ExitStack() as restore:
-        restore.callback(logging.set_verbosity, logging.get_verbosity())
-        logging.set_verbosity_error()
-        if logging.is_progress_bar_enabled():
-            restore.callback(logging.enable_progress_bar)
-            logging.disable_progress_bar()
-        yield
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Keep torch to the calling thread, since cuefusion runs a batch on each core already."""
-    with _lock:
-        # Once one caller is inside, the count that torch reports may no longer be the program's own.
-        _thread_counts.append(_thread_counts[0] if _thread_counts else torch.get_num_threads())
-        # torch sets a thread up from the shared count on first use, which must not happen after this point.
-        torch.get_num_threads()
-        torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        with _lock:
-            torch.set_num_threads(_thread_counts.pop())
-
-
-_lock = threading.Lock()
-_thread_counts: list[int] = []
