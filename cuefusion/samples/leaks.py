@@ -12,9 +12,13 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.errors import DataError, listing, warn
-from cuefusion.samples.ordering import in_order_with_labels
+from cuefusion.samples.ordering import clocks, comes_in_blocks, in_order_with_labels
 
 _ROWS_SCREENED = 32
+# Ages or percentages may all differ in a table of up to this many rows.
+_MOST_LEVELS = 101
+# A measurement has about one tie for each two values that follow one another.
+_FEWEST_SUCCESSORS = 10
 _KEY = re.compile(
     r"(?i:(.*[\W_])?(id|label)|index|row|unnamed: \d+|subject|patient|participant|fold|class|target|)|.*[a-z]I[Dd]"
 )
@@ -52,14 +56,21 @@ def find_leaks(
     """
     likely = [at for at, name in enumerate(names or ()) if not name or name[-1] in _LAST_LETTERS_OF_KEYS or ":" in name]
     keys = [at for at in likely if names and names_a_key(names[at])]
-    found = dict.fromkeys([*keys, *_counters(matrix)], Leak.KEY)
+    orders, unique = (np.arange(len(matrix)), *orders), _unique_whole_numbers(matrix)
+    counters = [at for at in unique if _counts_rows(matrix[:, at], orders)]
+    serials = [at for at in unique if _are_serial_numbers(matrix[:, at])]
+    found = dict.fromkeys([*keys, *counters], Leak.KEY)
     if classes is None or not (labelled := classes >= 0).any():
-        return found
+        return found | dict.fromkeys(serials, Leak.KEY)
     for at in _copies(matrix, classes, np.flatnonzero(labelled)):
         found.setdefault(at, Leak.COPY)
-    for order in (np.arange(len(matrix)), *orders):
-        for at, is_clock in in_order_with_labels(matrix, names, classes, order[labelled[order]], parts):
-            found.setdefault(at, Leak.CLOCK if is_clock else Leak.ORDER)
+    times = clocks(matrix, names)
+    for order in orders:
+        for at in in_order_with_labels(matrix, classes, order[labelled[order]], parts, times):
+            found.setdefault(at, Leak.CLOCK if at in times else Leak.ORDER)
+    for at in (*times, *serials):
+        if comes_in_blocks(classes[labelled], matrix[labelled, at]):
+            found.setdefault(at, Leak.CLOCK if at in times else Leak.KEY)
     return found
 
 
@@ -83,17 +94,31 @@ def report_leaks(
             )
 
 
-def _counters(matrix: Array) -> list[int]:
-    """Whole numbers that never repeat and mostly follow one another, in enough rows to rule chance out."""
+def _unique_whole_numbers(matrix: Array) -> list[int]:
     suspects = np.flatnonzero(~(matrix[0] > np.floor(matrix[0])))
     for rows in (_ROWS_SCREENED // 4, _ROWS_SCREENED, len(matrix)):
         if not len(suspects):
             return []
         steps = np.diff(values := np.sort(matrix[:rows, suspects], axis=0), axis=0)
-        possible = ~((steps == 0).any(axis=0) | (values > np.floor(values)).any(axis=0))
-        suspects = suspects[possible]
-    known, gaps = (~np.isnan(values)).sum(axis=0)[possible], (steps > 1).sum(axis=0)[possible]
-    return suspects[(known >= 8) & (2 * gaps <= known - 6)].tolist()
+        suspects = suspects[~((steps == 0).any(axis=0) | (values > np.floor(values)).any(axis=0))]
+    return suspects.tolist()
+
+
+def _counts_rows(column: Array, orders: Sequence[Array]) -> bool:
+    """Whether unique whole numbers mostly follow one another down the rows, or are 0 or 1 to n in any order."""
+    known = np.sort(column[~np.isnan(column)])
+    if len(known) < 8 or 2 * np.count_nonzero(np.diff(known) > 1) > len(known) - 6:
+        return False
+    if known[0] in (0, 1) and known[-1] - known[0] < len(column):
+        return True
+    rising = (np.mean(np.diff(column[order][~np.isnan(column[order])]) > 0) for order in orders)
+    return any(not 0.1 < share < 0.9 for share in rising)
+
+
+def _are_serial_numbers(column: Array) -> bool:
+    """Whether unique whole numbers lie so close that a measurement would have repeated."""
+    known = np.sort(column[~np.isnan(column)])
+    return len(known) > _MOST_LEVELS and np.count_nonzero(np.diff(known) == 1) >= _FEWEST_SUCCESSORS
 
 
 def _copies(matrix: Array, classes: Array, rows: Array) -> list[int]:

@@ -1,7 +1,7 @@
-"""Finds columns that only record the order of the rows, where that order also sorts the labels."""
+"""Finds columns that only record the order in which the rows were collected, where that also sorts the labels."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 from scipy.special import gammaln
@@ -11,15 +11,41 @@ from cuefusion.arrays import Array
 # Examples that are typed by hand are short, and often in order.
 _TINY = 20
 _SHORTEST_BLOCK = 5
+_FURTHER = 10
 _CLOCK = re.compile(r"(?i)(.*[\W_])?(time_?stamp|date(_?time)?)([\W_].*)?|.+_at")
 _UNIX_TIMES = (1e9, 2.2e9)
 """From 2001 to 2039."""
 
 
+def clocks(matrix: Array, names: Sequence[str] | None) -> list[int]:
+    """The columns that hold times, going by their names or their values."""
+    lowered = enumerate(map(str.lower, names or ()))
+    named = [at for at, name in lowered if ("at" in name or "time" in name) and _CLOCK.fullmatch(name)]
+    large = np.flatnonzero(~(matrix[:_TINY] < _UNIX_TIMES[0]).any(axis=0)).tolist()
+    return sorted({*named, *(at for at in large if _are_unix_times(matrix[:, at]))})
+
+
+def comes_in_blocks(labels: Array, column: Array) -> bool:
+    """Whether the labels, sorted by the column, fall into clean blocks.
+
+    Along a real but imperfect predictor they keep changing, and as often from one row to the next as ten rows on.
+    """
+    labels, column = labels[~np.isnan(column)], column[~np.isnan(column)]
+    if len(labels) <= _TINY:
+        return False
+    labels = _by_value(labels, column)
+    shares = np.bincount(labels) / len(labels)
+    next_row, further = (np.count_nonzero(labels[lag:] != labels[:-lag]) for lag in (1, _FURTHER))
+    fewest, by_chance = np.count_nonzero(shares) - 1, len(labels) * (1 - shares @ shares)
+    if by_chance - fewest < 10:
+        return False
+    return bool(10 * (next_row - fewest) <= by_chance - fewest or 3 * next_row <= further)
+
+
 def in_order_with_labels(
-    matrix: Array, names: Sequence[str] | None, classes: Array, rows: Array, parts: Array | None
-) -> Iterator[tuple[int, bool]]:
-    """Each column that is in order down these rows while the labels come in blocks, and whether it is surely a time."""
+    matrix: Array, classes: Array, rows: Array, parts: Array | None, times: Container[int]
+) -> Iterator[int]:
+    """Each column that is in order down these rows while they are sorted by label."""
     if len(rows) <= _TINY or not _clumped(classes[rows]):
         return
     suspects = np.flatnonzero(np.minimum(*_ups_and_downs(np.ascontiguousarray(matrix[rows[:10]]))) <= 2)
@@ -32,12 +58,10 @@ def in_order_with_labels(
         column, labels = matrix[known, at], classes[known]
         if (restarts := _restarts(column)) is None or not _parts_the_labels(column, labels):
             continue
-        if (names and _CLOCK.fullmatch(names[at])) or _are_unix_times(column):
-            yield at, True
-        elif _sorted_labels(labels) and not _sorted_within_labels(
-            column, labels, restarts, None if parts is None else parts[known]
+        if _sorted_labels(labels) and (
+            at in times or not _sorted_within_labels(column, labels, restarts, None if parts is None else parts[known])
         ):
-            yield at, False
+            yield at
 
 
 def _ups_and_downs(values: Array) -> tuple[Array, Array]:
@@ -82,11 +106,15 @@ def _sorted_within_labels(column: Array, labels: Array, restarts: Array, parts: 
         return False
     one_label_a_run = not (changes & ~restarts).any()
     one_run_a_label = not (restarts & ~changes).any() and changes.sum() < len(np.unique(labels))
-    by_value = labels[np.lexsort((np.random.default_rng(0).random(len(column)), column))]
-    return bool(one_label_a_run or one_run_a_label) and not _sorted_labels(by_value)
+    return bool(one_label_a_run or one_run_a_label) and not _sorted_labels(_by_value(labels, column))
+
+
+def _by_value(labels: Array, column: Array) -> Array:
+    """Ties are shuffled, so that the order of the rows has no say."""
+    return labels[np.lexsort((np.random.default_rng(0).random(len(column)), column))]
 
 
 def _are_unix_times(column: Array) -> bool:
     """In seconds, or thousandths, millionths or billionths of one."""
-    low, high = _UNIX_TIMES
-    return any(low * unit <= column.min() and column.max() <= high * unit for unit in (1, 1e3, 1e6, 1e9))
+    (low, high), least, most = _UNIX_TIMES, np.fmin.reduce(column), np.fmax.reduce(column)
+    return any(low * unit <= least and most <= high * unit for unit in (1, 1e3, 1e6, 1e9))

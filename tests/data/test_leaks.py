@@ -76,6 +76,36 @@ def test_a_harmless_order_passes(column, labels):
     assert leak_of(column, labels) is None
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_blocks_along_a_time_or_a_serial_number_are_found_in_any_order(seed, shuffled):
+    rng, labels = np.random.default_rng(seed), np.repeat([0, 1, 2], 80)
+    rows = rng.permutation(240) if shuffled else np.lexsort((rng.random(240), labels))
+    times = (1.7e9 + 30 * np.arange(240) + rng.normal(0, 30, 240))[rows]
+    assert leak_of(times, labels[rows]) is leak_of(times - 1.7e9, labels[rows], "Date") is Leak.CLOCK
+    assert leak_of(1.7e9 + rows, np.repeat(rng.integers(0, 2, 48), 5)[rows]) is Leak.CLOCK
+    assert leak_of(np.cumsum(rng.integers(1, 9, 240))[rows], labels[rows]) is Leak.KEY
+    assert leak_of(1001 + rows, labels[rows]) is Leak.KEY
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("order", [np.sort, np.asarray])
+def test_a_date_that_predicts_imperfectly_stays(seed, order):
+    rng = np.random.default_rng(seed)
+    share = order(rng.random(300))
+    for labels in (share + rng.normal(0, 0.12, 300) > 0.5, (share > 0.5) ^ (rng.random(300) < 0.08)):
+        assert leak_of(1.7e9 + 3e7 * share, labels.astype(int), "date") is None
+
+
+def test_unique_whole_numbers_are_a_counter_only_if_they_count_the_rows():
+    ages = np.random.default_rng(0).permutation(np.arange(20, 60))[:30]
+    labels, order = (ages > 40).astype(int), np.argsort(ages)
+    assert leak_of(ages, labels) is None
+    assert leak_of(np.sort(ages), labels) is leak_of(order + 1, labels) is Leak.KEY
+    assert find_leaks(ages[:, None] * 1.0, None, labels, orders=[order]) == {0: Leak.KEY}
+    assert find_leaks(1001.0 + np.argsort(SIZES)[:, None], None, None) == {0: Leak.KEY}
+
+
 @pytest.mark.parametrize("loader", [load_iris, load_wine, load_digits, load_breast_cancer])
 def test_real_tables_pass_when_sorted_by_label(loader):
     X, y = loader(return_X_y=True)
