@@ -63,6 +63,13 @@ def count_by_column(table: Batch, marked: Array) -> Array:
     )
 
 
+def extremes(table: Batch) -> Array:
+    """The least value of each column, and the greatest. Unknown ones are passed over."""
+    if sparse.issparse(table):
+        return np.array([table.nanmin(axis=0).toarray().ravel(), table.nanmax(axis=0).toarray().ravel()])
+    return np.array([np.fmin.reduce(table), np.fmax.reduce(table)])
+
+
 def checksums(table: Batch, rows: Array) -> Array:
     return np.array([crc32((dense(table[row : row + 1]) + 0.0).tobytes()) for row in rows], dtype=np.int64)
 

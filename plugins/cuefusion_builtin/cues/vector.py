@@ -11,8 +11,8 @@ from cuefusion_builtin.cues.table_arithmetic import (
     cells,
     centre_and_spread,
     checksums,
-    count_by_column,
     count_by_row,
+    extremes,
     filled,
     for_each_cell,
     lengths,
@@ -21,7 +21,7 @@ from cuefusion_builtin.cues.table_arithmetic import (
     working_copy,
 )
 from cuefusion_builtin.cues.table_content import eased_by_root, holds_counts
-from cuefusion_builtin.cues.wild_cells import BELOW_ZERO, Survey, beyond
+from cuefusion_builtin.cues.wild_cells import BELOW_ZERO, Survey, beyond, codes_among
 from cuefusion_builtin.validators import as_tuple, one_of
 
 _LEAST_SPARSE_WIDTH, _MOST_SPARSE_DENSITY = 100, 0.2
@@ -37,7 +37,8 @@ _MOST_WILD_ROWS = 0.025
 class Vector(Cue):
     """A table's rows, scaled as the training rows suggest. An unknown value (NaN) takes its column's training mean.
 
-    Under "counts" and "measurements", a wild cell such as -999 counts as unknown too, and shapes no choice or scale.
+    Under "counts" and "measurements", a wild cell shapes no choice or scale. If it holds a code that training had, such
+    as -999, it counts as unknown too. Otherwise it counts as the nearest ordinary training value.
 
     Dense and sparse tables of the same numbers give the same features. These are sparse if the training table has 100
     columns or more and is over 80% zeros, and then only its columns that are mostly non-zero are ever centred.
@@ -74,12 +75,14 @@ class Vector(Cue):
     """The unit of a row's length, and the centre and factor of its logarithm."""
     fences_: Array | None = learned()
     """For each column, the least and the greatest value that is not wild. None if no value is."""
-    codes_: Array | None = learned()
-    """For one class, the wild values that good rows often have. These count as unknown, and others as faults."""
+    edges_: Array = learned()
+    """For each column, the least and the greatest ordinary value that training had."""
+    codes_: Array = learned()
+    """The wild values that count as unknown. For one class, these are all that good rows often have."""
     wild_rows_: Array | None = learned()
     """For one class, checksums of the training rows with wild cells, which must not be learned as good values."""
     telling_: Array | None = learned()
-    """The columns with enough wild cells to mark a rare class. Each gets a second column for them."""
+    """Each sort of wild cell and column with enough of them to mark a rare class. Each pair gets a second column."""
     mark_: float = learned()
     """The unit of those second columns, among counts."""
     usual_lengths_: tuple[float, float] | None = learned()
@@ -120,7 +123,8 @@ class Vector(Cue):
         cue = cue._with_fences(table, unknown)
         wild = beyond(table, cue.fences_)
         tame, fill = filled(table, unknown | wild)
-        cue, tame = attrs.evolve(cue, fill_=fill)._with_uses_of_wild_cells(table, wild), cue._rooted(tame)
+        cue = attrs.evolve(cue, fill_=fill, edges_=extremes(tame))._with_uses_of_wild_cells(table, wild)
+        tame = cue._rooted(tame)
         damaged = count_by_row(table, unknown | wild) > 0
         return cue._with_scales_of_counts(tame, damaged) if cue.scaling_ == "counts" else cue._with_scales(tame)
 
@@ -131,6 +135,8 @@ class Vector(Cue):
         damaged = count_by_row(table, unknown) > 0
         if (wild := beyond(table, self.fences_)).any():
             unknown |= self._set_aside(table, wild)
+            if not self.one_class:
+                self._clip(table, wild & ~unknown)
             damaged = count_by_row(table, unknown if self.one_class else unknown | wild) > 0
         values[unknown] = self.fill_[columns[unknown]]
         return table if self.scaling_ == "none" else self._features(self._rooted(table), damaged, marks)
@@ -149,7 +155,10 @@ class Vector(Cue):
 
     def _with_uses_of_wild_cells(self, table: Batch, wild: Array) -> Self:
         if not self.one_class:
-            return attrs.evolve(self, telling_=np.flatnonzero(count_by_column(table, wild) >= _FEWEST_TELLING_CELLS))
+            values, columns = (each[wild] for each in cells(table))
+            cue = attrs.evolve(self, codes_=codes_among(values))
+            pairs, counts = np.unique([cue._sorts(values, columns), columns], axis=1, return_counts=True)
+            return attrs.evolve(cue, telling_=pairs[:, counts >= _FEWEST_TELLING_CELLS])
         rows = np.flatnonzero(count_by_row(table, wild))
         common = len(rows) > max(_MOST_WILD_ROWS * table.shape[0], 1)
         codes = np.unique(stored_values(table)[wild & common])
@@ -157,21 +166,32 @@ class Vector(Cue):
 
     def _set_aside(self, table: Batch, wild: Array) -> Array:
         """The wild cells that count as unknown."""
-        values, counts = stored_values(table), count_by_row(table, wild)
-        if self.codes_ is not None and self.wild_rows_ is not None:
-            trained = counts > 0
-            trained[trained] = np.isin(checksums(table, np.flatnonzero(trained)), self.wild_rows_)
-            return wild & (np.isin(values, self.codes_) | for_each_cell(table, trained))
-        # A row that is mostly wild has no rest to save, and filling it would make it look typical.
-        kept = for_each_cell(table, counts > np.maximum(count_by_row(table, abs(values) > 0) / 2, 1))
-        return wild & ~(kept & (values > 0) if self.scaling_ == "counts" else kept)
+        coded = np.isin(stored_values(table), self.codes_)
+        if self.wild_rows_ is None:
+            return wild & coded
+        trained = count_by_row(table, wild) > 0
+        trained[trained] = np.isin(checksums(table, np.flatnonzero(trained)), self.wild_rows_)
+        return wild & (coded | for_each_cell(table, trained))
+
+    def _clip(self, table: Batch, wild: Array) -> None:
+        values, columns = cells(table)
+        if self.scaling_ == "counts":
+            # A row that is mostly wild is a larger sample, whose shares clipping would destroy.
+            larger = count_by_row(table, wild) > np.maximum(count_by_row(table, abs(values) > 0) / 2, 1)
+            wild = wild & ~(for_each_cell(table, larger) & (values > 0))
+        values[wild] = values[wild].clip(*self.edges_[:, columns[wild]])
+
+    def _sorts(self, values: Array, columns: Array) -> Array:
+        """For wild values: 0 for a code, and otherwise -1 below the ordinary ones and 1 above."""
+        return np.where(np.isin(values, self.codes_), 0, np.where(values > self.edges_[1, columns], 1, -1))
 
     def _marks(self, table: Batch) -> Array:
-        """For each telling column, 0 for an ordinary value, and 1 to 2 with its sign by how far out a wild one is."""
-        if self.telling_ is None or self.fences_ is None or not len(self.telling_):
+        """For each telling pair, 1 to 2 with its sign by how far out a wild cell of that sort is, and otherwise 0."""
+        if self.telling_ is None or self.fences_ is None or not self.telling_.size:
             return np.zeros((table.shape[0], 0))
-        values, (low, high) = dense(table[:, self.telling_]), self.fences_[:, self.telling_]
-        excess = np.nan_to_num(values - values.clip(low, high))
+        sorts, columns = self.telling_
+        values, (low, high) = dense(table[:, columns]), self.fences_[:, columns]
+        excess = np.nan_to_num(values - values.clip(low, high)) * (self._sorts(values, columns) == sorts)
         return np.sign(excess) * (2 - 1 / (1 + abs(excess) / (high - low)))
 
     def _features(self, table: Batch, damaged: Array, marks: Array) -> Batch:

@@ -2,8 +2,10 @@
 
 A column's ordinary range starts as its middle nine tenths, and takes in each next value that is within twice its width.
 So a heavy tail, which thins out by degrees, is ordinary to its end, and so is the rare 1 among zeros.
+A code can fill much of a column, so the same is first done with each value counted once.
 """
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +23,9 @@ _GAP = 2
 _DOUBT = 200
 # Counts come in bursts, far beyond what their own column has had so far.
 _BURST = 20
+_MOST_CODES = 4
+_TYPED = re.compile(r"-?(99+(\.9*)?|1e\+\d+)")
+"""Nines, and powers of ten from ten million up."""
 
 
 def beyond(table: Batch, fences: Array | None) -> Array:
@@ -30,6 +35,12 @@ def beyond(table: Batch, fences: Array | None) -> Array:
         return np.zeros(values.shape, dtype=bool)
     low, high = fences[:, table.indices] if sparse.issparse(table) else fences
     return (values < low) | (values > high)
+
+
+def codes_among(wild: Array) -> Array:
+    """The wild values that stand for "unknown": those that come three times or look typed. The rest may be real."""
+    values, counts = np.unique(wild, return_counts=True)
+    return values[(counts >= 3) | np.array([bool(_TYPED.fullmatch(f"{value:.7g}")) for value in values], dtype=bool)]
 
 
 class Survey:
@@ -90,6 +101,7 @@ def _dense_ranges(ordered: Array) -> Array:
     ranges = np.empty((len(ordered), 3))
     for column in range(len(ordered)):
         known = ordered[column, : np.searchsorted(ordered[column], np.inf)]
+        known = _without_common_codes(known, _few(len(known)))
         ranges[column] = _ordinary_range(known, _few(len(known)))
     return ranges
 
@@ -102,9 +114,28 @@ def _sparse_ranges(values: Array, starts: Array, count: int, few: int) -> Array:
         known = np.sort(stored[~np.isnan(stored)])
         # More zeros than these would change nothing.
         zeros, negative = np.zeros(min(count - len(stored), 2 * len(known) + 1)), np.searchsorted(known, 0)
-        known = np.concatenate((known[:negative], zeros, known[negative:]))
+        known = _without_common_codes(np.concatenate((known[:negative], zeros, known[negative:])), few)
         ranges[column] = _ordinary_range(known, min(few, (len(known) - 1) // 2))
     return ranges
+
+
+@compiled
+def _without_common_codes(ordered: Array, few: int) -> Array:
+    """Less the few values at either end that lie far out, but fill too many cells to be found as rare."""
+    if len(ordered) < 3:
+        return ordered
+    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+    count = len(distinct)
+    if count < 3:
+        return ordered
+    size = max(count - max(_MOST_CODES, int(_FEW * count)), count // 2 + 1)
+    first = int(np.argmin(distinct[size - 1 :] - distinct[: count - size + 1]))
+    low, high, _ = _grown(distinct, first, first + size - 1, np.inf)
+    start, stop = np.searchsorted(ordered, low), np.searchsorted(ordered, high, side="right")
+    mostly_zero = ordered[len(ordered) // 2] == 0
+    if stop - start <= few or (mostly_zero and not low <= 0 <= high):
+        return ordered
+    return ordered[start if start > few else 0 : stop if len(ordered) - stop > few else len(ordered)]
 
 
 @compiled
@@ -112,11 +143,16 @@ def _ordinary_range(ordered: Array, few: int) -> tuple[float, float, float]:
     """The least and the greatest ordinary value, and the gap beyond which one is wild."""
     if not len(ordered):
         return 0.0, 0.0, np.inf
-    first, last, median = few, len(ordered) - 1 - few, ordered[len(ordered) // 2]
-    support = np.count_nonzero(ordered[first : last + 1] != median)
+    return _grown(ordered, few, len(ordered) - 1 - few, ordered[len(ordered) // 2])
+
+
+@compiled
+def _grown(ordered: Array, first: int, last: int, filler: float) -> tuple[float, float, float]:
+    """The range from `first` to `last`, grown up to a wide gap on each side. Cells equal to `filler` are no support."""
+    support = np.count_nonzero(ordered[first : last + 1] != filler)
     while True:
         width = ordered[last] - ordered[first]
-        gap = width * (_GAP + _DOUBT / support**2) if width > 1e-12 * abs(median) else np.inf
+        gap = width * (_GAP + _DOUBT / support**2) if width > 1e-12 * abs(ordered[first]) else np.inf
         below = ordered[first] - ordered[first - 1] if first else np.inf
         above = ordered[last + 1] - ordered[last] if last + 1 < len(ordered) else np.inf
         if min(below, above) >= gap:
@@ -125,4 +161,4 @@ def _ordinary_range(ordered: Array, few: int) -> tuple[float, float, float]:
             first -= 1
         else:
             last += 1
-        support += ordered[first if below < above else last] != median
+        support += ordered[first if below < above else last] != filler

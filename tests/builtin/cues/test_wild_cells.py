@@ -82,3 +82,40 @@ def test_a_heavy_tail_keeps_its_order():
     table = np.random.default_rng(0).lognormal(0, 2, (2000, 1))
     features = dense(Vector().fit(table[:1000], None, 0).encode(np.sort(table[1000:], axis=0)))
     assert np.count_nonzero(np.diff(features[:, 0]) <= 0) <= 1
+
+
+@pytest.mark.parametrize("seen", [[], [600], [9999] * 30, [-999] * 30], ids=["clean", "real", "high code", "low code"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_real_extreme_answers_like_the_most_extreme_training_rows(seen, sign):
+    table = np.random.default_rng(0).normal([100, 0, 0, 0], [15, 1, 1, 1], (300, 4))
+    labels = table[:, 0] > 115
+    table[np.flatnonzero(labels)[:1] if len(seen) == 1 else slice(len(seen)), 0] = seen
+    new = np.outer([150, 200, 250, 300, 400, 600, 1e6], [1, 0, 0, 0])
+    model = FusionClassifier({"X": Vector()}).fit(sign * table, labels)
+    assert model.predict_proba(sign * new)[:, 1].min() > 0.8
+
+
+@pytest.mark.parametrize("codes", [[-999], [9999, -999, -888]])
+@pytest.mark.parametrize("share", [0.06, 0.45, 0.7])
+@pytest.mark.parametrize("levels", [None, 5])
+def test_a_common_code_does_not_flatten_its_column(codes, share, levels):
+    table = np.random.default_rng(0).normal(size=(600, 4))
+    table[:, 0] = np.arange(600) // 3 % 2 + 2 * LABELS if levels else 2 * LABELS + 0.3 * table[:, 0]
+    table[: int(300 * share), 0] = np.resize(np.repeat(codes, 3), int(300 * share))
+    assert FusionClassifier({"X": Vector()}).fit(table[:300], LABELS[:300]).score(table[300:], LABELS[300:]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("column", "codes"),
+    [
+        ([0] * 90 + [1] * 10, []),
+        ([0] * 50 + [1000] * 50, []),
+        ([0] * 80 + list(range(1000, 1020)), []),
+        ([1, 10, 100, 1000] * 25, []),
+        ([0] * 60 + [1] * 20 + [-999] * 20, [-999]),
+        ([0] * 20 + list(np.linspace(1000, 1020, 80)), [0]),
+    ],
+    ids=["flag", "two levels", "mostly zero", "doses", "flag with a code", "dropouts"],
+)
+def test_which_repeated_values_are_codes(column, codes):
+    assert Vector("measurements").fit(np.array(column, float)[:, None], None, 0).codes_.tolist() == codes
