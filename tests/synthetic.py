@@ -3,6 +3,7 @@
 import attrs
 import cv2
 import numpy as np
+import pandas as pd
 
 from cuefusion.api import Cue, learned
 from cuefusion.contracts.samples import Samples
@@ -71,3 +72,28 @@ class ClassMeans(Cue):
 
     def encode(self, extracted):
         return extracted @ self.means_.T
+
+
+def mixed_table(count, seed=0, photos=None):
+    """A category, a date and a note that each hold one bit of the label, beside an id and noise.
+
+    Given a folder, it has a column of photos there whose colour is one more bit.
+    """
+    rng = np.random.default_rng(seed)
+    bits = rng.integers(0, 2, (count, 4 if photos else 3))
+    words = ["the", "part", "came", "off", "press", "at", "shift", "change", "and", "was", "logged"]
+    mondays = np.datetime64("2024-01-01") + 7 * rng.integers(0, 50, count)
+    frame = pd.DataFrame(
+        {
+            "serial": [f"P{number}" for number in rng.integers(0, 10**9, count)],
+            "size": rng.normal(size=count).round(3),
+            "line": np.array(["A", "B"])[bits[:, 0]],
+            "day": (mondays + 5 * bits[:, 1]).astype(str),
+            "note": [" ".join([*rng.choice(words, 6), ("smooth", "rattles")[bit]]) for bit in bits[:, 2]],
+        }
+    )
+    if photos:
+        frame["photo"] = [str(photos / f"{seed}-{row}.png") for row in range(count)]
+        for path, bit in zip(frame.photo, bits[:, 3], strict=True):
+            Image.fromarray(rng.integers(0, [200 - 120 * bit, 80, 80 + 120 * bit], (16, 16, 3), np.uint8)).save(path)
+    return frame, np.array(["k" + "".join(map(str, row)) for row in bits])

@@ -20,9 +20,18 @@ def _as_views(context: click.Context, parameter: click.Parameter, values: tuple[
     return views
 
 
+def _as_kinds(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    pairs = [value.rpartition("=")[::2] for value in values]
+    if not all(map(all, pairs)):
+        raise click.BadParameter("it should look like zip=categories or note=text")
+    return dict(pairs)
+
+
 _FOR_ANY_DATA = {
     "id": click.option("--id", metavar="COLUMN", help="The column that names samples and joins tables."),
-    "image": click.option("--image", metavar="COLUMN", help="The column of image paths, relative to the table."),
+    "image": click.option(
+        "--image", metavar="COLUMN", multiple=True, help="A column of image paths, relative to the table. Repeatable."
+    ),
     "mask": click.option("--mask", metavar="COLUMN", help="The column of mask paths."),
     "encoding": click.option("--encoding", metavar="NAME", help="The tables' encoding, if it is not UTF-8."),
     "decimal": click.option("--decimal", type=click.Choice(".,"), help="The decimal mark, where it is in doubt."),
@@ -44,6 +53,14 @@ _FOR_TRAINING = {
     "ignore": click.option("--ignore", metavar="COLUMN", multiple=True, help="A column to leave out. Repeatable."),
     "keep": click.option(
         "--keep", metavar="COLUMN", multiple=True, help="A feature that only looks like an id or a label. Repeatable."
+    ),
+    "kinds": click.option(
+        "--kind",
+        "kinds",
+        metavar="COLUMN=KIND",
+        multiple=True,
+        callback=_as_kinds,
+        help="What a column is: numbers, categories, dates, text, image or id. Repeatable.",
     ),
     **_FOR_ANY_DATA,
     "test": click.option(

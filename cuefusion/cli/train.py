@@ -53,6 +53,7 @@ def command(
 def _train_classifier(model: Any, dataset: "Dataset", output: Path) -> None:
     test = _scorable_test(dataset)
     model.fit(dataset.data, dataset.labels, dataset.groups).save(output)
+    _say_columns(model)
     click.echo(
         f"Saved {output}: {len(model.classes_)} classes, {_contents(dataset)}, "
         f"{model.model_.held_out.error:.1%} error on the inner folds.",
@@ -81,11 +82,19 @@ def _train_detector(model: Any, dataset: "Dataset", output: Path) -> None:
     if dataset.labels is not None and len(classes := sorted(set(dataset.labels))) > 1:
         raise DataError(f"--one-class takes good samples alone, but the data has the classes {listing(classes)}.")
     model.fit(dataset.data, groups=dataset.groups).save(output)
+    _say_columns(model)
     click.echo(
         f"Saved {output}: {_contents(dataset)}, with a threshold that flags {model.false_alarm_rate:.1%} of them "
         "when held out.",
         err=True,
     )
+
+
+def _say_columns(model: Any) -> None:
+    from cuefusion.estimators.outline import columns_taken
+
+    for line in columns_taken(model.model_):
+        click.echo(as_text(line), err=True)
 
 
 def _contents(dataset: "Dataset") -> str:

@@ -70,6 +70,20 @@ def recognise_columns(view: View) -> dict[str, InputKind]:
     return {name: attrs.evolve(recognise(view.column(name)), columns_=(name,)) for name in unusual_columns(view)}
 
 
+def parts_of(view: View) -> list[tuple[View, InputKind]]:
+    """What a view gives to read: itself, less the columns of a DataFrame that cannot join a matrix, and each of those.
+
+    Columns whose kind has no branches, such as ids, are no part.
+    """
+    apart = {column: kind for column, kind in recognise_columns(view).items() if kind.holds != "vector"}
+    whole = [(view, recognise(view))] if not apart or len(apart) < len(view.column_names or ()) else []
+    return whole + [
+        (attrs.evolve(view, columns=(column,)), kind)
+        for column, kind in apart.items()
+        if kind.default_branches is not None
+    ]
+
+
 def fit_sources(views: Views, inputs: Iterable[Input], cues: Iterable[tuple[Input, Cue]] = ()) -> Sources:
     """Read the training data, for the cues that will take it. Each source has its fitted kind."""
     kinds, cues = {}, list(cues)

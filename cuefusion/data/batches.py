@@ -2,29 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cuefusion.arrays import Array
-from cuefusion.data.dataset import Reading, Wanted, plain_name
-from cuefusion.data.features import trained_names
+from cuefusion.data.dataset import Reading, Wanted, plain_name, trained_columns
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing, warn
+from cuefusion.samples.view import ONLY_VIEW
 
 
 class Batches(Table):
     """Tables read one below the other, with their columns in the order of the first."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
-        self.path, self.names, self.roles = tables[0].path, tables[0].names, tables[0].roles
+        first = tables[0]
+        self.path, self.names, self.roles, self.stated = first.path, first.names, first.roles, first.stated
+        self.named_files, self.file_columns = first.named_files, first.file_columns
         self._positions = {table: {name: at for at, name in enumerate(table.names)} for table in tables}
 
-    def text(self, role: str) -> list[str]:
-        return [cell for table in self._positions for cell in table.text(role)]
+    def typed(self, column: int) -> Any:
+        return pd.concat([table.typed(at).astype(object) for table, at in self._own(column)], ignore_index=True)
 
-    def paths(self, role: str) -> list[Path | None]:
-        return [path for table in self._positions for path in table.paths(role)]
+    def files(self, column: int) -> list[Any]:
+        return [file for table, at in self._own(column) for file in table.files(at)]
+
+    def has_files(self, column: int) -> bool:
+        return any(table.has_files(at) for table, at in self._own(column))
 
     def row_names(self) -> list[str]:
         return [f"{table.path}:{row}" for table in self._positions for row in table.row_names()]
@@ -38,7 +44,7 @@ class Batches(Table):
         return np.repeat(np.arange(len(self._positions)), [len(table.lines) for table in self._positions])
 
     def is_text(self, column: int) -> bool:
-        return all(table.is_text(at) or table.is_empty(at) for table, at in self._own(column))
+        return any(table.is_text(at) for table, at in self._own(column))
 
     def is_empty(self, column: int) -> bool:
         return all(table.is_empty(at) for table, at in self._own(column))
@@ -53,7 +59,7 @@ class Batches(Table):
 
 def stack_batches(tables: list[Table], reading: Reading, wanted: Wanted | None) -> list[Table]:
     """The tables, with the batches among them made into one. Those that could as well be views are refused."""
-    trained = [frozenset(trained_names(kinds)) for kinds in (wanted or {}).values()]
+    trained = [frozenset(trained_columns(ONLY_VIEW, kinds)) for kinds in (wanted or {}).values()]
     if len(tables) == 1 or len(set(trained)) < len(trained):
         return tables  # A model whose views have the same columns tells their tables apart by name.
     alike = defaultdict(list)
@@ -82,12 +88,11 @@ def stack_batches(tables: list[Table], reading: Reading, wanted: Wanted | None) 
 
 
 def _contents(table: Table) -> frozenset[str]:
-    """The names of the columns that could be features or images."""
+    """The names of the columns of numbers and files or, if there are none, of the other features."""
     others = {at for role, at in table.roles.items() if role != "image"}
-    columns = (at for at in range(len(table.names)) if at not in others and not table.is_empty(at))
-    return frozenset(
-        plain_name(table.names[at]) for at in columns if at == table.roles.get("image") or not table.is_text(at)
-    )
+    columns = [at for at in range(len(table.names)) if at not in others and not table.is_empty(at)]
+    chosen = [at for at in columns if at in table.file_columns or not table.is_text(at)] or columns
+    return frozenset(plain_name(table.names[at]) for at in chosen)
 
 
 def _has_ids(table: Table, reading: Reading) -> bool:

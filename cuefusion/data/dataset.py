@@ -36,23 +36,35 @@ class Reading:
     label: str | None = None
     id: str | None = None
     group: str | None = None
-    image: str | None = None
+    image: str | Sequence[str] | None = None
+    """One column of files, or several. A mask belongs to the first."""
     mask: str | None = None
     views: Mapping[str, Sequence[str]] = attrs.Factory(dict)
     """Views made of columns, which are given by names, patterns such as "gene_*" or ranges such as "10:20"."""
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
     """Columns that are features although they look like ids or labels."""
+    kinds: Mapping[str, str] = attrs.Factory(dict)
+    """What some columns are, where the guess is wrong, such as {"zip": "categories"}."""
     encoding: str = "utf-8-sig"
     decimal: str | None = None
     value_range: tuple[float, float] | None = None
 
+    @property
+    def images(self) -> list[str]:
+        return [self.image] if isinstance(self.image, str) else list(self.image or ())
+
+    @property
+    def _given(self) -> dict[str, str]:
+        names = {role: getattr(self, role) for role in ROLES} | {"image": next(iter(self.images), None)}
+        return {role: name for role, name in names.items() if name is not None}
+
     def roles(self, names: Sequence[str]) -> dict[str, int]:
         """Which of these columns or arrays hold the labels, the ids and so on."""
         plain = [plain_name(name) for name in names]
-        given = {role: name for role in ROLES if (name := getattr(self, role)) is not None}
-        found = {role: position for role, name in given.items() if (position := _position(name, names)) is not None}
-        taken = {*found.values(), *(_position(name, names) for name in (*self.ignore, *self.keep))}
+        given = self._given
+        found = {role: position for role, name in given.items() if (position := position_of(name, names)) is not None}
+        taken = {*found.values(), *(position_of(name, names) for name in (*self.ignore, *self.keep, *self.kinds))}
         for role in (role for role in ROLES if role not in given):
             usual = [at for name in _usual_names(role) for at in range(len(names)) if plain[at] == name]
             if usual := [at for at in usual if at not in taken]:
@@ -65,9 +77,21 @@ class Reading:
 
     def check_found(self, found: Sequence[str], names: Sequence[str], place: str) -> None:
         """Refuse an option that names a column which the data lacks."""
-        for role in ROLES:
-            if (name := getattr(self, role)) is not None and role not in found:
-                raise DataError(f"There is no {name!r} in {place} to take the {role} from. {suggestion(name, names)}")
+        absent = [(role, name) for role, name in self._given.items() if role not in found]
+        for role, name in absent + [("image", name) for name in self.images[1:] if position_of(name, names) is None]:
+            raise DataError(f"There is no {name!r} in {place} to take the {role} from. {suggestion(name, names)}")
+
+
+def trained_columns(view: str, kinds: Sequence[InputKind]) -> dict[str, InputKind]:
+    """The columns that a trained view reads, with their kinds. A list of texts or files goes by the view's name."""
+    columns = {name: kind for kind in kinds for name in kind.columns_ or ()}
+    columns |= {name: own for kind in kinds for name, own in kind.column_kinds.items()}
+    return columns if columns or kinds[0].numeric or view == ONLY_VIEW else {view: kinds[0]}
+
+
+def reads_files_alone(kinds: Sequence[InputKind]) -> bool:
+    """Whether a trained view could be given as bare files."""
+    return len(kinds) == 1 and bool(kinds[0].suffixes or kinds[0].holds == "any")
 
 
 def _usual_names(role: str) -> Sequence[str]:
@@ -85,7 +109,7 @@ def names_a_role(name: str) -> bool:
     return any(plain_name(name) in usual for usual in _USUAL_NAMES.values())
 
 
-def _position(column: str, names: Sequence[str]) -> int | None:
+def position_of(column: str, names: Sequence[str]) -> int | None:
     if column in names:
         return names.index(column)
     if plain_name(column) in (plain := [plain_name(name) for name in names]):

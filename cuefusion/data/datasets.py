@@ -11,8 +11,8 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.contracts.input_kind import Input, InputKind
-from cuefusion.contracts.reading import recognise
-from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name
+from cuefusion.contracts.reading import recognise, recognise_columns
+from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name, reads_files_alone
 from cuefusion.data.folders import (
     MATRICES,
     TABLES,
@@ -30,6 +30,7 @@ from cuefusion.data.unreadable import without_unreadable
 from cuefusion.errors import DataError, listing, warn
 from cuefusion.runtime.inputs import protect
 from cuefusion.samples.image import Masked
+from cuefusion.samples.view import View
 from cuefusion.samples.views import Views
 
 Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -62,14 +63,17 @@ def read_dataset(
         warn(f"{listing(held_out)} is left out, since another test part is given.")
     dataset = _grouped_by_id(_read(training, reading, None, class_folders=True))
     if held_out := _as_paths(test) if test else held_out:
-        wanted = {name: [recognise(dataset.data.view(name))] for name in dataset.data.views}
+        wanted = {name: _kinds_in(dataset.data.view(name)) for name in dataset.data.views}
         dataset = attrs.evolve(dataset, test=_read(held_out, reading, wanted, class_folders=True))
     if dataset.test is not None and dataset.test.labels is None and labelled:
         warn("The test part has no labels, and is left out.")
         dataset = attrs.evolve(dataset, test=None)
 
     def usable(part: Dataset) -> Dataset:
-        part = attrs.evolve(part, data=Views(part.data.views, value_range=reading.value_range, keep=part.data.keep))
+        # Tables have resolved the patterns among the stated kinds. In other data, those name views.
+        kinds = part.data.kinds if any(map(_is_frame, part.data.views.values())) else reading.kinds
+        data = Views(part.data.views, value_range=reading.value_range, keep=part.data.keep, kinds=kinds)
+        part = attrs.evolve(part, data=data)
         part = _with_labels(part, training) if labelled else part
         return without_unreadable(part) if skip_unreadable else part
 
@@ -78,21 +82,21 @@ def read_dataset(
 
 
 def read_cohort(
-    path: Paths, kinds: Mapping[Input, InputKind], classes: Array, *, skip_unreadable: bool = False, **options: Any
+    path: Paths, trained: Mapping[Input, InputKind], classes: Array, *, skip_unreadable: bool = False, **options: Any
 ) -> Dataset:
     """Read labelled samples for a model with these kinds of input and classes: the test part, if there is one."""
     training, held_out = split_parts(_as_paths(path))
-    dataset = _with_labels(read_inputs(held_out or training, kinds, class_folders=True, **options), _as_paths(path))
+    dataset = _with_labels(read_inputs(held_out or training, trained, class_folders=True, **options), _as_paths(path))
     dataset = _grouped_by_id(without_unreadable(dataset) if skip_unreadable else dataset)
     return _with_labels_like(dataset, np.array(classes.tolist()))
 
 
 def read_inputs(
-    path: Paths, kinds: Mapping[Input, InputKind], *, class_folders: bool = False, **options: Any
+    path: Paths, trained: Mapping[Input, InputKind], *, class_folders: bool = False, **options: Any
 ) -> Dataset:
     """Read new samples for a model with these kinds of input. Every input keeps its row, and a view may be missing."""
     wanted = defaultdict(list)
-    for input, kind in kinds.items():
+    for input, kind in trained.items():
         wanted[input.view].append(kind)
     reading = Reading(**options)
     dataset = _read(_as_paths(path), reading, wanted, class_folders)
@@ -102,7 +106,9 @@ def read_inputs(
         # A lone view needs no name, so long as only one of the model's is of its kind.
         view = dataset.data.view(next(iter(views)))
         holds = recognise(view).holds
-        views = dict.fromkeys((name for name, known in wanted.items() if known[0].holds == holds), view.values)
+        views = dict.fromkeys(
+            (name for name, known in wanted.items() if {kind.holds for kind in known} == {holds}), view.values
+        )
     if len(views) > len(dataset.data.views) or not views.keys() & wanted.keys():
         raise _mismatch(_as_paths(path), wanted)
     if absent := [name for name in wanted if views.get(name) is None]:
@@ -112,8 +118,16 @@ def read_inputs(
     )
 
 
+def _kinds_in(view: View) -> list[InputKind]:
+    return [recognise(view), *recognise_columns(view).values()]
+
+
+def _is_frame(values: Any) -> bool:
+    return hasattr(values, "columns")
+
+
 def _mismatch(paths: list[Path], wanted: Wanted) -> DataError:
-    kinds = listing(f"{name} ({known[0].noun})" for name, known in wanted.items())
+    kinds = listing(f"{name} ({listing(dict.fromkeys(k.noun for k in known))})" for name, known in wanted.items())
     return DataError(f"Cannot match {listing(paths, 3)} to what the model reads: {kinds}.")
 
 
@@ -133,14 +147,15 @@ def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_fold
             raise DataError(f"A NumPy or MATLAB file must be given alone, but here are {listing(paths)}.")
         return read_matrices(paths[0], reading)
     # For a model that reads files, one of no known kind is one more sample that may or may not be readable.
-    kinds = [known[0] for known in (wanted or {}).values() if known[0].holds != "vector"]
+    kinds = [known[0] for known in (wanted or {}).values() if reads_files_alone(known)]
     tables = [p for p in paths if p.suffix.lower() in TABLES or not (kinds or p.is_dir() or is_sample(p))]
     if tables == paths:
-        from cuefusion.data.joining import read_tables  # Importing pandas takes longer than predicting an image.
+        from cuefusion.data.table_sets import read_tables  # Importing pandas takes longer than predicting an image.
 
         dataset = read_tables(paths, reading, wanted)
-        for folder in folders if class_folders and "image" in dataset.roles else ():
-            check_listed(folder, _image_files(dataset), set(() if dataset.labels is None else dataset.labels))
+        for folder in folders if class_folders else ():
+            if files := _files_of(dataset):
+                check_listed(folder, files, set(() if dataset.labels is None else dataset.labels))
         return dataset
     if tables:
         raise DataError(f"Give either images or tables. To combine them, list the images in {tables[0]}.")
@@ -160,7 +175,7 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
     tables = [path for path in files if path.suffix.lower() in TABLES]
     if not holds_samples(folder):
         return tables or [path for path in files if path.suffix.lower() in MATRICES] or [folder]
-    if not tables or (wanted is not None and all(known[0].holds != "vector" for known in wanted.values())):
+    if not tables or (wanted is not None and all(map(reads_files_alone, wanted.values()))):
         return [folder]
     from cuefusion.data.tables import Table
 
@@ -171,12 +186,20 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
         except DataError as error:
             warn(f"A table beside the images is left out. {error}")
     has_classes = wanted is None and sum(map(holds_samples, folders)) > 1
+    if wanted is not None and not any(map(reads_files_alone, wanted.values())):
+        return tables
     return tables if "image" in roles and ("label" in roles or not has_classes) else [folder]
 
 
-def _image_files(dataset: Dataset) -> list[Path]:
-    samples = (sample for view in dataset.data.views.values() if isinstance(view, list) for sample in view if sample)
-    return [path for one in samples for path in ((one.image, one.mask) if isinstance(one, Masked) else (one,))]
+def _files_of(dataset: Dataset) -> list[Path]:
+    views = [view for view in dataset.data.views.values() if view is not None]
+    cells = (
+        cell
+        for view in views
+        for cell in (view.select_dtypes(exclude="number").to_numpy().flat if _is_frame(view) else view)
+    )
+    files = (file for cell in cells for file in ((cell.image, cell.mask) if isinstance(cell, Masked) else (cell,)))
+    return [file for file in files if isinstance(file, Path)]
 
 
 def _grouped_by_id(dataset: Dataset) -> Dataset:

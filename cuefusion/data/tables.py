@@ -3,71 +3,142 @@
 from __future__ import annotations
 
 import csv
-import re
-import unicodedata
+import os
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from cuefusion.arrays import Array
-from cuefusion.data.dataset import Reading
+from cuefusion.contracts.component import resolve
+from cuefusion.contracts.input_kind import InputKind
+from cuefusion.data.dataset import Reading, names_a_role, plain_name, position_of
 from cuefusion.data.folders import is_sample
 from cuefusion.data.headers import find_header
+from cuefusion.data.spelling import (
+    BLANKS,
+    DECIMAL_COMMA,
+    DECIMAL_POINT,
+    GROUPED,
+    NUMBER,
+    PADDED,
+    THOUSANDS,
+    are_swallowed_rows,
+    looks_like_numbers,
+    made_unique,
+    split_lines,
+    tidy,
+)
 from cuefusion.errors import DataError
 from cuefusion.runtime.inputs import protect
+from cuefusion.samples.columns import columns_matching
+from cuefusion.samples.image import Masked
 from cuefusion.samples.view import UNKNOWN
 
-_LINES_SAMPLED = 200
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|True|False")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
+_LINES_SAMPLED, _CELLS_SAMPLED = 200, 20_000
 
 
 class Table:
     """A header, which is read at once, and the cells below it, which are read when first asked for."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
-        self.path, self._reading = path, reading
+    def __init__(self, path: Path, reading: Reading, trained: Mapping[str, InputKind] | None = None) -> None:
+        """`trained` has the kinds of the columns that a model needs, so that they are read as in its training."""
+        self.path, self._reading, trained = path, reading, trained or {}
         with self._explaining_failure(), path.open(encoding=reading.encoding, newline="") as file:
-            self._delimiter, self._sample = _split(list(islice(file, _LINES_SAMPLED)))
+            self._delimiter, self._sample = split_lines(list(islice(file, _LINES_SAMPLED)))
         self._header_row, header = find_header(self._sample, path)
-        header = list(map(_tidy, header))
+        self.names = made_unique(header := list(map(tidy, header)))
+        features = [name for name, kind in trained.items() if not kind.suffixes and names_a_role(name)]
         with self._explaining_failure():
-            self.roles = reading.roles(header)
+            self.roles = attrs.evolve(reading, keep=[*reading.keep, *features]).roles(header)
         if not header[0] and 0 not in self.roles.values():
             self.roles.setdefault("id", 0)  # pandas and R write row names under an empty heading.
-        if "image" not in self.roles and reading.image is None and (column := self._column_of_files()) is not None:
-            self.roles["image"] = column
-        self.names = _made_unique(header)
+        self.stated = {at: name for pattern, name in reading.kinds.items() for at in self.matching([pattern])}
+        self._known = {at: trained[name] for name, at in self.by_name(trained).items()}
+        self._known |= {at: resolve("input", name) for at, name in self.stated.items()}
+        self.named_files = [at for name in reading.images if (at := position_of(name, header)) is not None]
+        self.file_columns = self._find_files()
 
-    def _column_of_files(self) -> int | None:
-        """The first column that names files of a known kind, in a table that has no numbers to learn from instead."""
-        if any(map(_NUMBER.fullmatch, self._feature_cells(self._sample))):
-            return None
-        for at, column in enumerate(zip_longest(*self._sample[self._header_row + 1 :], fillvalue="")):
-            files = [Path(name) for cell in column if (name := cell.strip()) not in UNKNOWN]
-            if at not in self.roles.values() and files and all(map(is_sample, files)):
-                return at
-        return None
+    def by_name(self, names: Collection[str]) -> dict[str, int]:
+        """Where those of these columns are that the table has."""
+        positions = {plain_name(name): at for at, name in enumerate(self.names if names else ())}
+        positions |= {name: at for at, name in enumerate(self.names)}
+        return {name: at for name in names if (at := positions.get(name, positions.get(plain_name(name)))) is not None}
+
+    def matching(self, patterns: Sequence[str]) -> list[int]:
+        """The columns that names, patterns or ranges stand for."""
+        found = [
+            columns_matching(pattern, self.names)
+            or [at for at, name in enumerate(self.names) if fnmatchcase(plain_name(name), plain_name(pattern))]
+            for pattern in patterns
+        ]
+        return list(dict.fromkeys(column for columns in found for column in columns))
+
+    def _find_files(self) -> list[int]:
+        """The columns that name files. Unless one has the role of the image, the first that could takes it."""
+        taken = {*self.roles.values(), *self._known, *self.matching(self._reading.ignore)}
+        guessed = [
+            at
+            for at, cells in enumerate(self._first_cells)
+            if at not in taken and cells and "." in cells[0][-6:] and all(is_sample(Path(cell)) for cell in cells)
+        ]
+        if "image" not in self.roles and not self._reading.images:
+            is_manifest = not any(map(NUMBER.fullmatch, self._feature_cells(self._sample)))
+            for at in (at for at in guessed if is_manifest or (not self._reading.views and self.has_files(at))):
+                self.roles.setdefault("image", at)
+        known = [at for at, kind in self._known.items() if kind.suffixes]
+        return sorted(
+            {*guessed, *known, *self.named_files, *(at for role, at in self.roles.items() if role == "image")}
+        )
+
+    @cached_property
+    def _first_cells(self) -> list[list[str]]:
+        """For each column, those of its first cells that are not blank."""
+        rows = self._sample[self._header_row + 1 :][: max(2, _CELLS_SAMPLED // len(self.names))]
+        columns = zip_longest(self.names, *rows, fillvalue="")
+        return [[text for cell in cells if (text := cell.strip()) not in BLANKS] for _, *cells in columns]
+
+    def has_files(self, column: int) -> bool:
+        """Whether any of the first files that a column names is there."""
+        return any(os.path.isfile(self._path(cell)) for cell in self._first_cells[column])  # noqa: PTH113
+
+    def _path(self, typed: str) -> Path:
+        return self.path.parent / typed.replace("\\", "/")
 
     def text(self, role: str) -> list[str]:
         """The column with this role, as it was typed."""
-        return self._cells[self.roles[role]].tolist()
+        return self.typed(self.roles[role]).tolist()
 
-    def paths(self, role: str) -> list[Path | None]:
-        """The files that the column with this role names."""
-        paths = [self.path.parent / typed.replace("\\", "/") if typed else None for typed in self.text(role)]
+    def typed(self, column: int) -> Any:
+        return self._cells[column].reset_index(drop=True)
+
+    def files(self, column: int) -> list[Any]:
+        """The files that a column names. Those with the role of the image come with their masks."""
+        paths = [None if cell in BLANKS else self._path(cell) for cell in self.typed(column).fillna("").map(tidy)]
         protect(filter(None, paths))
-        return paths
+        if column != self.roles.get("image") or "mask" not in self.roles:
+            return paths
+        pairs = zip(paths, self.files(self.roles["mask"]), strict=True)
+        return [Masked(image, mask) if image and mask else image for image, mask in pairs]
+
+    def frame(self, columns: Sequence[int]) -> Any:
+        """Some columns as a DataFrame of numbers, paths and text, whose columns have their positions for names."""
+        numeric = [at for at in columns if not self.is_text(at)]
+        frame = pd.DataFrame(self.numbers(numeric), columns=numeric, copy=False)
+        others = {
+            at: pd.Series(self.files(at), dtype=object) if at in self.file_columns else self.typed(at)
+            for at in columns
+            if self.is_text(at)
+        }
+        return pd.concat([frame, pd.DataFrame(others)], axis=1)[list(columns)] if others else frame
 
     def row_names(self) -> list[str]:
         return [str(row + 1) for row in range(len(self.lines))]
@@ -83,10 +154,22 @@ class Table:
         return None
 
     def is_text(self, column: int) -> bool:
-        """Whether a column holds words alone, as against numbers of which some may be mistyped."""
+        """Whether a column is handed on as it was typed, as against numbers of which a few may be mistyped."""
         if self._kinds[column] in "biuf":
             return False
-        return not self._cells[column].dropna().astype(str).str.match(r"\W*(\d|True$|False$)").any()
+        if column not in self._is_text:
+            self._is_text[column] = column in self._verbatim or not looks_like_numbers(self._cells[column])
+        return self._is_text[column]
+
+    @cached_property
+    def _is_text(self) -> dict[int, bool]:
+        return {}
+
+    @cached_property
+    def _verbatim(self) -> set[int]:
+        """The columns that are no numbers however they look. Leading zeros mark a code, such as a postcode."""
+        padded = {at for at, cells in enumerate(self._first_cells) if any(map(PADDED.fullmatch, cells))}
+        return (padded - set(self._known)) | self._stated_text | set(self.file_columns)
 
     def unique_columns(self) -> Iterator[tuple[str, list[str]]]:
         """The columns of words or whole numbers, under a word, in which no two cells are the same."""
@@ -132,11 +215,16 @@ class Table:
             # A point among decimal commas marks thousands, or is a slip. Swapping the two makes it fail.
             text = text.where(typed.map(lambda cell: isinstance(cell, str)), text.str.replace(".", ","))
             text = text.str.translate(str.maketrans(",.", ".,"))
-        values = pd.to_numeric(text.str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
+        text = text.str.replace("\N{MINUS SIGN}", "-")
+        if (grouped := text.str.fullmatch(GROUPED, na=False)).any() and (
+            self._reading.decimal == "." or not text[grouped].str.fullmatch(THOUSANDS).all()
+        ):
+            text = text.mask(grouped, text.str.replace(",", ""))
+        values = pd.to_numeric(text, errors="coerce")
         for row in np.flatnonzero(values.isna() & typed.notna() & ~text.isin(UNKNOWN))[:1]:
             raise DataError(
                 f"{self._place(row, column)} is {typed.iloc[row]!r}, which is not a number with {self._decimal!r} as "
-                "its decimal mark. Correct it, give --decimal, or leave the column out with --ignore."
+                "its decimal mark. Correct it, give --decimal or --kind, or leave the column out with --ignore."
             )
         return values
 
@@ -147,8 +235,8 @@ class Table:
     def _decimal(self) -> str:
         if self._reading.decimal:
             return self._reading.decimal
-        commas = filter(_DECIMAL_COMMA.fullmatch, self._feature_cells(self._sample))
-        if any(self._delimiter == ";" or not _THOUSANDS.fullmatch(cell) for cell in commas):
+        commas = filter(DECIMAL_COMMA.fullmatch, self._feature_cells(self._sample))
+        if any(self._delimiter == ";" or not THOUSANDS.fullmatch(cell) for cell in commas):
             return ","
         if self._delimiter == ";":
             self._check_points()
@@ -159,8 +247,8 @@ class Table:
         in_doubt = None
         with self.path.open(encoding=self._reading.encoding, newline="") as file:
             cells = self._feature_cells(csv.reader(file, delimiter=";", skipinitialspace=True))
-            for cell in filter(_DECIMAL_POINT.fullmatch, cells):
-                if not _THOUSANDS.fullmatch(cell.replace(".", ",")):
+            for cell in filter(DECIMAL_POINT.fullmatch, cells):
+                if not THOUSANDS.fullmatch(cell.replace(".", ",")):
                     return
                 in_doubt = in_doubt or cell
         if in_doubt:
@@ -169,8 +257,12 @@ class Table:
                 "without thousands separators."
             )
 
+    @property
+    def _stated_text(self) -> set[int]:
+        return {at for at, kind in self._known.items() if not kind.numeric}
+
     def _feature_cells(self, rows: Iterable[list[str]]) -> Iterator[str]:
-        typed, below = set(self.roles.values()), islice(rows, self._header_row + 1, None)
+        typed, below = {*self.roles.values(), *self._stated_text}, islice(rows, self._header_row + 1, None)
         return (cell.strip() for row in below for at, cell in enumerate(row) if at not in typed)
 
     @cached_property
@@ -189,7 +281,8 @@ class Table:
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                converters=dict.fromkeys(typed, _tidy),
+                dtype=dict.fromkeys(self._verbatim - set(typed), object),
+                converters=dict.fromkeys(typed, tidy),
                 keep_default_na=False,
                 na_values={column: UNKNOWN for column in columns if column not in typed},
             ).copy()  # This gathers the columns into blocks, which halves the time for a wide table.
@@ -202,13 +295,14 @@ class Table:
 
     def _check_quotes(self, cells: Any) -> None:
         """Two stray quotation marks make one cell of all the rows between them."""
-        for (row, _), cell in np.ndenumerate(cells.select_dtypes(exclude=["number", "bool"]).to_numpy()):
-            lines = list(filter(None, cell.splitlines())) if isinstance(cell, str) else []
-            if len(lines) > 1 and cell.count(self._delimiter) >= max(len(lines) - 2, 1) * (len(self.names) - 1):
-                raise DataError(
-                    f"In {self.path}, a quotation mark on line {row + self._header_row + 2} makes one cell of "
-                    f"{len(lines)} lines that look like rows. Remove the mark, or the line breaks in the cell."
-                )
+        for column in cells.select_dtypes(exclude=["number", "bool"]).columns:
+            for row, cell in cells[column][cells[column].astype(str).str.contains("\n", regex=False)].items():
+                rows = [line.split(self._delimiter) for line in cell.splitlines() if line]
+                if len(rows) > 1 and are_swallowed_rows(rows, column, cells.iloc[:_LINES_SAMPLED, : len(self.names)]):
+                    raise DataError(
+                        f"In {self.path}, a quotation mark on line {row + self._header_row + 2} makes one cell of "
+                        f"{len(rows)} lines that look like rows. Remove the mark, or the line breaks in the cell."
+                    )
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -223,31 +317,3 @@ class Table:
             ) from error
         except (csv.Error, LookupError, ValueError, pd.errors.ParserWarning) as error:
             raise DataError(f"Cannot read {self.path}: {str(error).strip()}") from error
-
-
-def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
-    """The delimiter that cuts most lines into equally many cells, and those cells.
-
-    `csv.Sniffer` will not do: a title defeats it, and it takes decimal commas for delimiters.
-    """
-
-    def agreement(rows: list[list[str]]) -> int:
-        width, count = Counter(len(row) for row in rows if row).most_common(1)[0] if any(rows) else (0, 0)
-        return count if width > 1 else 0
-
-    splits = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in "\t;,|"}
-    return max(splits.items(), key=lambda split: agreement(split[1]))
-
-
-def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
-
-
-def _made_unique(names: Sequence[str]) -> list[str]:
-    """Repeats are numbered as pandas numbers them, so that a model trained on its DataFrame finds its columns."""
-    seen: Counter[str] = Counter()
-    unique = []
-    for name in names:
-        unique.append(f"{name}.{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return unique

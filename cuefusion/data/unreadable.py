@@ -7,7 +7,7 @@ import numpy as np
 
 from cuefusion.arrays import blocks
 from cuefusion.contracts.input_kind import Input, InputKind, Source
-from cuefusion.contracts.reading import decoded_by, fit_sources, read_sources
+from cuefusion.contracts.reading import decoded_by, fit_sources, parts_of, read_sources
 from cuefusion.data.dataset import Dataset
 from cuefusion.errors import DataError, warn
 from cuefusion.runtime import progress
@@ -32,7 +32,8 @@ def set_aside_unreadable(views: Views, kinds: Mapping[Input, InputKind]) -> tupl
 
 def without_unreadable(dataset: Dataset) -> Dataset:
     """A sample whose file is unreadable stays if it has another view, and otherwise goes."""
-    sources = fit_sources(dataset.data, map(Input, dataset.data.views))
+    parts = (part for name in dataset.data.views for part, _ in parts_of(dataset.data.view(name)))
+    sources = fit_sources(dataset.data, (Input(part.name, part.columns) for part in parts))
     kinds = {input: source.kind for input, source in sources.items()}
     views, reasons = set_aside_unreadable(dataset.data, kinds)
     if not reasons:

@@ -29,6 +29,7 @@ from cuefusion.engine.target import BaseTarget
 from cuefusion.errors import DataError, GraphError, listing, warn
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_inputs, check_missing, checked
+from cuefusion.graph.defaults import on_own_columns
 from cuefusion.samples.views import as_views
 
 
@@ -51,7 +52,7 @@ class Problem:
     ) -> Problem:
         views = as_views(data)
         views.check_order(labels=labels, groups=groups, weights=weights)
-        graph = checked(graph.bound(views.views))
+        graph = checked(on_own_columns(graph.bound(views.views), views))
         cues = [(branch.input, cue) for _, branch in graph.leaves() for cue in branch.cues]
         sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
         name_unread_columns(views, sources)

@@ -68,6 +68,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
             name: value for name, value in self.get_params(deep=False).items() if name not in _OF_THIS_MACHINE
         }
         parameters["branches"] = None if self.branches is None else as_nodes(self.branches)
+        if self.recipes:  # A recipe's file need not be where the model is opened.
+            graph = self.model_.graph
+            parameters |= {"recipes": None, "branches": graph.branches, "integrator": graph.integrator}
         if not isinstance(self.random_state, Integral):
             parameters["random_state"] = None
         write_model(Saved(self._saved_as, parameters, self.model_), path)

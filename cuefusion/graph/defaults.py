@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 
 import attrs
 
 from cuefusion.contracts.input_kind import InputKind
-from cuefusion.contracts.reading import recognise, recognise_columns
+from cuefusion.contracts.reading import parts_of, recognise_columns
 from cuefusion.errors import DataError, GraphError, listing, suggestion
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.recipes import read_recipe
 from cuefusion.samples.view import ONLY_VIEW, View
 from cuefusion.samples.views import Views
+
+_MATRICES = ("vector", "kernel", "distance")
 
 
 def default_graph(views: Views, recipes: Sequence[str | PathLike[str]] = ()) -> Fusion:
@@ -37,21 +39,37 @@ def default_graph(views: Views, recipes: Sequence[str | PathLike[str]] = ()) -> 
     return node if is_bare and isinstance(node := nodes[first], Fusion) else Fusion(nodes)
 
 
+def on_own_columns(graph: Fusion, views: Views) -> Fusion:
+    """A bound graph in which a branch that names no columns reads the one column of the kind that its cue takes."""
+    kinds = cache(lambda name: recognise_columns(views.view(name)))
+
+    def placed(branch: Branch) -> Branch:
+        if branch.columns is not None or branch.cue.takes in (*_MATRICES, "any"):
+            return branch
+        own = [column for column, kind in kinds(branch.input.view).items() if kind.holds == branch.cue.takes]
+        if len(own) > 1:
+            raise GraphError(
+                f"The cue {branch.cue} could read any of the columns {listing(own)}. Give its branch columns=, or "
+                "give its recipe in recipes= to read each of them."
+            )
+        return attrs.evolve(branch, columns=tuple(own)) if own else branch
+
+    return graph.with_leaves(placed)
+
+
 def _inputs(views: Views) -> dict[str, tuple[View, InputKind]]:
     """Each branch's name, with what it reads and the kind of that."""
     inputs = {}
     for name in views.views:
-        view = views.view(name)
-        apart = {column: kind for column, kind in recognise_columns(view).items() if kind.holds != "vector"}
-        if not apart or len(apart) < len(view.column_names or ()):
-            kind = recognise(view)
-            is_table = kind.holds in ("vector", "kernel", "distance")
-            inputs[name if name != ONLY_VIEW else "table" if is_table else kind.holds] = view, kind
-        for column, kind in apart.items():
-            if kind.default_branches is not None:
-                title = re.sub("__+", "_", column) or name
+        for view, kind in parts_of(views.view(name)):
+            if view.columns is None:
+                is_table = kind.holds in _MATRICES
+                title = name if name != ONLY_VIEW else "table" if is_table else kind.holds
+            else:
+                title = re.sub("__+", "_", str(view.columns[0])) or name
                 is_taken = title in inputs or title in (*views.views, "table", "integrator")
-                inputs[f"{name}.{title}" if is_taken else title] = views.view(name, (column,)), kind
+                title = f"{name}.{title}" if is_taken else title
+            inputs[title] = view, kind
     if not inputs:
         raise DataError("No column could be a feature. State their kinds with kinds= or --kind.")
     return inputs

@@ -171,10 +171,12 @@ def test_image_paths_are_relative_to_the_table(write, tmp_path):
     assert (dataset.groups.tolist(), dataset.ids) == (["01", "1"], ["cats\\1.png", "../2.png"])
 
 
-def test_numbers_beside_images_are_features_only_on_request(write):
+def test_numbers_beside_images_are_features(write):
     path = write("image,label,age\n1.png,cat,3\n2.png,dog,5\n")
-    with pytest.warns(UserWarning, match="'age'.*--view"):
-        assert list(read_dataset(path).data.views) == ["X"]
+    assert read_dataset(path).data["X"].to_dict("list") == {
+        "image": [path.parent / "1.png", path.parent / "2.png"],
+        "age": [3, 5],
+    }
     assert list(read_dataset(path, views={"record": ["age"]}).data.views) == ["image", "record"]
 
 

@@ -64,7 +64,7 @@ class Table(InputKind):
 
     @property
     def column_kinds(self) -> dict[str, InputKind]:
-        return {name: part for part in self.parts_ for name in part.columns_ or ()}
+        return {name: part for part in self.parts_ or () for name in part.columns_ or ()}
 
     def recognises(self, view: View) -> float:
         return Claim.MIXED * bool(unusual_columns(view))

@@ -1,0 +1,74 @@
+"""How people and programs spell the cells of a delimited file."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from cuefusion.samples.view import UNKNOWN
+
+NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|True|False")
+DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
+PADDED = re.compile(r"0\d+")
+BLANKS = frozenset(UNKNOWN)
+DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
+_SLIPS, _FEW_VALUES = 0.1, 20
+
+
+def looks_like_numbers(cells: Any) -> bool:
+    """Whether a column is numbers but for a few slips. A word that recurs among few values, as "3+", is no slip."""
+    counts = cells.dropna().astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-").value_counts()
+    counts = counts[~counts.index.isin(UNKNOWN)]
+    slips = counts[[not NUMBER.fullmatch(cell) for cell in counts.index]]
+    if slips.empty:
+        return True
+    are_few = slips.sum() <= max(1, _SLIPS * counts.sum()) and len(slips) < len(counts)
+    return bool(are_few and (len(counts) > _FEW_VALUES or slips.max() == 1))
+
+
+def are_swallowed_rows(lines: Sequence[Sequence[str]], column: int, cells: Any) -> bool:
+    """Whether the lines of one cell in `column` are rows that two stray quotation marks enclose, and not a text.
+
+    Then its first line ends, and its last begins, with what belongs in the other columns of `cells`.
+    """
+    width = cells.shape[1]
+    if sum(len(line) - 1 for line in lines) < max(len(lines) - 2, 1) * (width - 1):
+        return False
+    spilled = [*enumerate(lines[0][1:], column + 1), *enumerate(lines[-1][:-1])]
+    return any(
+        bool(NUMBER.fullmatch(cell.strip())) if cells[at].dtype.kind in "iuf" else cells[at].eq(cell.strip()).any()
+        for at, cell in spilled
+        if at < width and at != column
+    )
+
+
+def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:
+    """The delimiter that cuts most lines into equally many cells, and those cells.
+
+    `csv.Sniffer` will not do: a title defeats it, and it takes decimal commas for delimiters.
+    """
+
+    def agreement(rows: list[list[str]]) -> int:
+        width, count = Counter(len(row) for row in rows if row).most_common(1)[0] if any(rows) else (0, 0)
+        return count if width > 1 else 0
+
+    splits = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in "\t;,|"}
+    return max(splits.items(), key=lambda split: agreement(split[1]))
+
+
+def tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def made_unique(names: Sequence[str]) -> list[str]:
+    """Repeats are numbered as pandas numbers them, so that a model trained on its DataFrame finds its columns."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        unique.append(f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return unique
