@@ -4,6 +4,7 @@ import attrs
 import cv2
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from cuefusion.api import Cue, learned
 from cuefusion.contracts.samples import Samples

@@ -1,18 +1,14 @@
 """`cuefusion demo`."""
 
 from pathlib import Path
+from time import perf_counter
 
 import click
 
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.terminal import working
 
-_CUES = {
-    "gradients": "cuefusion:receptive-field-histogram",
-    "texture": "cuefusion:local-binary-patterns",
-    "outline": "cuefusion:mask-shape",
-}
-_RIVALS = ("cuefusion:concatenation", "cuefusion:das", "cuefusion:majority")
+_TRAINING, _TEST = 600, 600
 
 
 @click.command("demo")
@@ -22,18 +18,18 @@ _RIVALS = ("cuefusion:concatenation", "cuefusion:das", "cuefusion:majority")
     default="demo-output",
     show_default=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder for the model and the report.",
+    help="The folder for the tables, the model and the report.",
 )
 @heavy_work
 def command(output: Path) -> None:
-    """Fuse three cheap cues, each too weak alone, on the handwritten digits that come with scikit-learn.
+    """Train the default model on a made-up table of numbers, categories, dates, notes and photos.
 
-    Saves the model and a report, and downloads nothing.
+    Saves the table, the model and a report, and downloads nothing.
     """
-    import numpy as np
-    from sklearn.datasets import load_digits
-
     from cuefusion import FusionClassifier
+    from cuefusion.cli.demo_table import write_parts
+    from cuefusion.data.datasets import read_dataset
+    from cuefusion.estimators.outline import columns_taken
     from cuefusion.reporting.evaluation import evaluate
     from cuefusion.runtime.output import check_writable
 
@@ -41,19 +37,24 @@ def command(output: Path) -> None:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise click.FileError(str(output), error.strerror) from error
-    check_writable(model_file := output / "digits.cuefusion")
-    check_writable(report := output / "report.html")
-    digits = load_digits()
-    images, labels = np.round(digits.images * 255 / 16).astype(np.uint8), digits.target
-    training = len(labels) // 3
-    click.echo(
-        f"Training on {training} handwritten digits, and testing on {len(labels) - training:,} others.", err=True
-    )
-    model = FusionClassifier(_CUES)
+    files = [output / name for name in ("parts.csv", "new-parts.csv", "parts.cuefusion", "report.html")]
+    for file in files:
+        check_writable(file)
+    table, new, model_file, report = files
+    write_parts(table, _TRAINING, seed=0)
+    write_parts(new, _TEST, seed=1)
+    click.echo(f"Training on the {_TRAINING} made-up parts in {table}, and testing on {_TEST} others.", err=True)
     with working():
-        result = evaluate(images, labels, model, test=slice(training, None), integrators=_RIVALS)
-        model.fit(images[:training], labels[:training])
-    click.echo(result)
+        training, test = (read_dataset(path, id="serial") for path in (table, new))
+        model = FusionClassifier().fit(training.data, training.labels)  # This compiles all that is timed below.
+        start = perf_counter()
+        model.fit(training.data, training.labels)
+        seconds = perf_counter() - start
+        held_out, names = (test.data, test.labels), training.ids + test.ids
+        result = evaluate(
+            training.data, training.labels, FusionClassifier(), test=held_out, names=names, integrators=()
+        )
+    click.echo("\n".join([*columns_taken(model.model_), f"Training took {seconds:.1f} s.", "", str(result)]))
     model.save(model_file)
     result.save_report(report)
-    click.echo(f"\nSaved {model_file}. Open {report} in a browser.", err=True)
+    click.echo(f"\nOpen {report} in a browser, or try: cuefusion predict {model_file} {new} --explain", err=True)

@@ -19,13 +19,13 @@ DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 _SLIPS, _FEW_VALUES = 0.1, 20
 
 
-def looks_like_numbers(cells: Any) -> bool:
-    """Whether a column is numbers but for a few slips. A word that recurs among few values, as "3+", is no slip."""
+def looks_like_numbers(cells: Any, with_slips: bool) -> bool:
+    """Whether a column is numbers, perhaps with a few slips. A word that recurs among few values, as "3+", is none."""
     counts = cells.dropna().astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-").value_counts()
     counts = counts[~counts.index.isin(UNKNOWN)]
     slips = counts[[not NUMBER.fullmatch(cell) for cell in counts.index]]
-    if slips.empty:
-        return True
+    if slips.empty or not with_slips:
+        return bool(slips.empty)
     are_few = slips.sum() <= max(1, _SLIPS * counts.sum()) and len(slips) < len(counts)
     return bool(are_few and (len(counts) > _FEW_VALUES or slips.max() == 1))
 

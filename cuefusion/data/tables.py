@@ -158,7 +158,9 @@ class Table:
         if self._kinds[column] in "biuf":
             return False
         if column not in self._is_text:
-            self._is_text[column] = column in self._verbatim or not looks_like_numbers(self._cells[column])
+            # A kind that is known judges for itself such cells as "$5", unless the decimal mark is not its own.
+            with_slips = column not in self._known or self._decimal == ","
+            self._is_text[column] = column in self._verbatim or not looks_like_numbers(self._cells[column], with_slips)
         return self._is_text[column]
 
     @cached_property

@@ -14,6 +14,7 @@ from tests.synthetic import mixed_table
 
 
 def answers(result):
+    assert result.stdout, result.stderr
     return pd.read_csv(io.StringIO(result.stdout))
 
 
@@ -76,7 +77,7 @@ def test_a_small_file_is_read_as_training_was(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("option", "message"),
-    [("line", "zip=categories"), ("line=colour", "no input named 'colour'"), ("lime=text", "no column 'lime'")],
+    [("line", "zip=categories"), ("line=colour", "No input is named 'colour'"), ("lime=text", "no column 'lime'")],
 )
 def test_a_faulty_kind_is_named(cli, option, message):
     written("old.csv", 40)
