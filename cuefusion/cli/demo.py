@@ -37,12 +37,10 @@ def command(output: Path) -> None:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise click.FileError(str(output), error.strerror) from error
-    files = [output / name for name in ("parts.csv", "new-parts.csv", "parts.cuefusion", "report.html")]
-    for file in files:
-        check_writable(file)
-    table, new, model_file, report = files
-    write_parts(table, _TRAINING, seed=0)
-    write_parts(new, _TEST, seed=1)
+    check_writable(model_file := output / "parts.cuefusion")
+    check_writable(report := output / "report.html")
+    write_parts(table := output / "parts.csv", _TRAINING, seed=0)
+    write_parts(new := output / "new-parts.csv", _TEST, seed=1)
     click.echo(f"Training on the {_TRAINING} made-up parts in {table}, and testing on {_TEST} others.", err=True)
     with working():
         training, test = (read_dataset(path, id="serial") for path in (table, new))
