@@ -81,6 +81,15 @@ class Handle:
         """Measured seconds of extraction for each sample."""
         raise NotImplementedError
 
+    @property
+    def branches(self) -> Mapping[str, Handle]:
+        """Those of a fusion. A branch has none."""
+        return {}
+
+    def within(self, task: Task) -> Handle:
+        """The same branch as if `task` were the whole training set, so that a trial on few samples costs little."""
+        raise NotImplementedError
+
     def train(self, task: Task, retune: bool = False) -> Trained[Any]:
         """Fit on `task`, with settings chosen once on the whole training set, or with `retune` on `task` itself.
 

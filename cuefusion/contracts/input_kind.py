@@ -40,7 +40,7 @@ class InputKind(Component):
 
     @property
     def default_branches(self) -> Any:
-        """For a model without a graph: a `Branch`, a dict of them, or the name of a recipe."""
+        """For a model without a graph: a `Branch`, a dict of them, a `Fusion`, or the name of a recipe."""
         return None
 
     @property

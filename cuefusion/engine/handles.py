@@ -40,6 +40,9 @@ class _NodeHandle(Handle):
     def cost(self) -> float:
         return extraction_seconds(self.node, self.whole.samples)
 
+    def within(self, task: Task) -> Handle:
+        return handle_of(self.name, self.node, task)
+
     def train(self, task: Task, retune: bool = False) -> Trained[Any]:
         return self._once((task.cache_key, retune), partial(self._train, task, retune))
 

@@ -30,7 +30,7 @@ from cuefusion.engine.gram import ExactGram, room_for
 from cuefusion.engine.k_means import k_means
 from cuefusion.engine.machine import Machine
 from cuefusion.errors import GraphError
-from cuefusion.graph.branch import Fusion
+from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.runtime.execution import execution
 from cuefusion.runtime.progress import logger
 from cuefusion.runtime.threads import parallel_map
@@ -55,7 +55,7 @@ def with_gram_that_fits(task: Task, graph: Fusion) -> Task:
         return task
     Nystrom.check(graph, len(task))
     extract_together(first_needs(graph, task), task.samples)
-    firsts = [(leaf.input, leaf.cues[0]) for _, leaf in graph.leaves()]
+    firsts = [(leaf.input, leaf.cues[0]) for leaf in _compared_leaves(graph)]
     cues = [fitted_cue(input, cue, task) for input, cue in firsts if not cue.reads_labels]
     gram = Nystrom.clustered(task, {(each.input, each.cache_key): each for each in cues}.values())
     logger.warning(
@@ -162,6 +162,14 @@ def _pairwise_readers(graph: Fusion) -> Iterator[tuple[str, Component]]:
             yield f"The integrator {name_of(graph.integrator)}", graph.integrator
         elif node.learner.reads != "features":
             yield f"The learner {name_of(node.learner)} of the branch {name!r}", node.learner
+
+
+def _compared_leaves(graph: Fusion) -> Iterator[Branch]:
+    for node in graph.branches.values():
+        if isinstance(node, Fusion):
+            yield from _compared_leaves(node)
+        elif graph.integrator.reads in ("kernel", "distance") or node.learner.reads != "features":
+            yield node
 
 
 def _exact_gigabytes(graph: Fusion, n_samples: int) -> float:

@@ -56,7 +56,9 @@ class Problem:
         cues = [(branch.input, cue) for _, branch in graph.leaves() for cue in branch.cues]
         sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
         name_unread_columns(views, sources)
-        sources = without_leaks(views, sources, labels)
+        # Dropping a column would shift the positions that a cue was given.
+        fixed = {input for input, cue in cues if getattr(cue, "categorical", ())}
+        sources = {**sources, **without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels)}
         graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))
         check_missing(graph, samples)

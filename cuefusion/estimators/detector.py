@@ -94,7 +94,7 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
             return self.model_.predict(X, lambda prediction: prediction.margins[:, 0])
 
     def _graph(self, views: Views) -> Fusion:
-        graph = self.as_fusion(views)
+        graph = self.as_fusion(views).plain() if self.branches is None else self.as_fusion(views)
         if self.branches is not None or self.integrator is not None:
             _refuse_what_needs_classes(
                 graph if self.branches is not None else Fusion({"any": Branch()}, self.integrator)

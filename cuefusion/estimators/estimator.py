@@ -79,7 +79,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         """The graph that the parameters describe. Without branches, it is the one that suits `views`."""
         if self.branches is None and views is not None:
             graph = default_graph(views, self._recipes)
-            return graph if self.integrator is None else attrs.evolve(graph, integrator=self.integrator)
+            return graph if self.integrator is None else graph.fused_by(self.integrator)
         if self.recipes:
             raise GraphError("`recipes` replace the default branches for some data, so they cannot go with `branches`.")
         graph = Fusion(self.branches, self.integrator or self._default_integrator)

@@ -60,7 +60,7 @@ def contenders(graph: Fusion, samples: Samples, integrators: Iterable[Any] | Non
         return field
     rivals = _installed(graph) if integrators is None else _requested(graph, integrators)
     for name, integrator in rivals:
-        field.enter(Key("fusion", name), cues, integrator, samples)
+        field.enter(Key("fusion", name), graph.plain().branches, integrator, samples)
     _drop_repeats(field)
     for dropped in cues:
         others = {name: node for name, node in cues.items() if name != dropped}

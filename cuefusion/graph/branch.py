@@ -163,6 +163,21 @@ class Fusion:
         }
         return attrs.evolve(self, branches=changed)
 
+    def fused_by(self, integrator: Any) -> Fusion:
+        """These branches under another integrator. Any but the default gets them `plain`, which all can read."""
+        fusion = attrs.evolve(self, integrator=integrator)
+        return fusion if type(fusion.integrator) is type(_as_integrator(DEFAULT_INTEGRATOR)) else fusion.plain()
+
+    def plain(self) -> Fusion:
+        """This fusion with each branch that is a choice of learners for one input reduced to its kernel machine."""
+
+        def reduced(node: Branch | Fusion) -> Branch | Fusion:
+            if isinstance(node, Branch) or not getattr(node.integrator, "offers_kernel_branch", False):
+                return node
+            return next((leaf for _, leaf in node.leaves() if leaf.learner.reads == "kernel"), node)
+
+        return attrs.evolve(self, branches={name: reduced(node) for name, node in self.branches.items()})
+
     def present(self, samples: Samples) -> Array:
         """Which samples have at least one of its cues."""
         return np.any([node.present(samples) for node in self.branches.values()], axis=0)

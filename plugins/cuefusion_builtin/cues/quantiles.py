@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import Array, Batch, DataError, dense
+from cuefusion_builtin.cues.wild_cells import Survey, beyond
 
 WIDE = 500
 """Past this many columns, modelling each one's shape costs more than it gives."""
@@ -23,21 +24,24 @@ class Quantiles:
     medians: Array
     gappy: Array
     """The columns that were blank often enough for that to be evidence."""
+    fences: Array
+    """(2, columns). A value beyond these is wild, and counts as blank."""
 
     saved_as = "quantiles"
 
     @classmethod
     def of(cls, table: Array) -> Self:
+        table = _tamed(table, fences := Survey(table).fences() if table.size else np.zeros((2, table.shape[1])))
         knots, ranks, medians, blank = [], [], [], np.isnan(table)
         for column, unknown in zip(np.sort(table.T), blank.sum(axis=0), strict=True):
             known = column[: len(column) - unknown] if unknown < len(column) else np.zeros(1)
             knots.append(np.unique(known[np.linspace(0, len(known) - 1, _MOST_KNOTS).round().astype(int)]))
             ranks.append((known.searchsorted(knots[-1]) + known.searchsorted(knots[-1], "right")) / (2 * len(known)))
             medians.append(known[len(known) // 2])
-        return cls(knots, ranks, np.array(medians), np.flatnonzero(blank.sum(axis=0) >= _FEWEST_BLANKS))
+        return cls(knots, ranks, np.array(medians), np.flatnonzero(blank.sum(axis=0) >= _FEWEST_BLANKS), fences)
 
     def filled(self, table: Array) -> Array:
-        return np.where(np.isnan(table), self.medians, table)
+        return np.where(np.isnan(_tamed(table, self.fences)), self.medians, table)
 
     def ranked(self, table: Array) -> Array:
         ranked = self.filled(table)
@@ -46,7 +50,13 @@ class Quantiles:
         return ranked
 
     def blanks(self, table: Array) -> Array:
-        return np.isnan(table[:, self.gappy])
+        return np.isnan(_tamed(table, self.fences)[:, self.gappy])
+
+
+def _tamed(table: Array, fences: Array) -> Array:
+    """With wild cells blank. A row that is mostly wild has no rest to save, and filling it would make it typical."""
+    wild = beyond(table, fences)
+    return np.where(wild & (2 * wild.sum(axis=1, keepdims=True) <= table.shape[1]), np.nan, table)
 
 
 def number_columns(table: Batch, categorical: tuple[int, ...]) -> Array:

@@ -12,23 +12,23 @@ from cuefusion_builtin.cues.vector import Vector
 from cuefusion_builtin.validators import positions_field, whole
 
 _MOST_DENSE_CATEGORIES = 300
-_SPREAD, _RAMP = 0.35, 0.5
+_SPREAD, _RAMP = 0.35, 0.25
 
 
 @attrs.frozen
 class Splines(Cue):
     """Each number's standard score and rank, and ramps between its quantiles; each category one-hot.
 
-    A linear model on these can bend along each column. Wild values are clipped. A blank number takes its column's
-    median, and a column that had blanks in training gains one that marks them. A blank category is one more value.
-    Past 500 columns of numbers, they are only scaled, as by `vector`.
+    A linear model on these can bend along each column. Long tails are clipped. A blank or wild number takes its
+    column's median, and a column that had blanks in training gains one that marks them. A blank category is one more
+    value. Past 500 columns of numbers, they are only scaled, as by `vector`.
 
     Parameters
     ----------
     categorical : tuple of int
         The positions of the columns that hold category codes, counted from 0.
     pieces : int
-        How many ramps a column of three values or more has. For a kernel, 0 will do.
+        How many ramps a column of three values or more has. 1 is its rank alone, and 0 leaves out that too.
     """
 
     categorical: tuple[int, ...] = positions_field()
@@ -78,9 +78,11 @@ class Splines(Cue):
         table = columns_of(extracted, numbers)
         ranks = quantiles.ranked(table)
         scores = (np.hstack([quantiles.filled(table).clip(*self.limits_), ranks]) - self.centre_) * self.factor_
+        if self.pieces < 2:
+            return np.hstack([scores if self.pieces else 2**0.5 * scores[:, : len(numbers)], quantiles.blanks(table)])
         bent = ranks[:, [len(knots) > 2 for knots in quantiles.knots]]
         ramps = (bent[:, :, None] * self.pieces - np.arange(self.pieces)).clip(0, 1)
-        ramps -= 1 - (np.arange(self.pieces) + 0.5) / max(self.pieces, 1)
+        ramps -= 1 - (np.arange(self.pieces) + 0.5) / self.pieces
         return np.hstack([scores, _RAMP * ramps.reshape(len(table), -1), quantiles.blanks(table)])
 
     def _one_hot(self, extracted: Batch) -> sparse.csr_array:

@@ -97,7 +97,7 @@ class Vector(Cue):
         """Codes are no measurements, so unless a scaling was asked for, `splines` takes over and makes them one-hot."""
         if self.scaling != ("auto",):
             return self
-        return resolve("cue", {"name": "cuefusion:splines", "categorical": positions, "pieces": 0})
+        return resolve("cue", {"name": "cuefusion:splines", "categorical": positions, "pieces": 1})
 
     def non_negative(self) -> Self:
         return attrs.evolve(self, scaling=["none" if scaling == "auto" else scaling for scaling in self.scaling])

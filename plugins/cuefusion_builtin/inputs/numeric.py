@@ -15,8 +15,8 @@ from cuefusion import Masked
 from cuefusion.api import (
     Array,
     Batch,
-    Branch,
     DataError,
+    Fusion,
     InputKind,
     Source,
     View,
@@ -27,6 +27,7 @@ from cuefusion.api import (
     unmasked,
 )
 from cuefusion_builtin.inputs.cells import Claim, check_parsed, is_scalar_column, some_levels
+from cuefusion_builtin.tables.default import table_branches
 
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?)[$€£¥]? ?(?P<digits>([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?([eE][-+]?\d+)?|\.\d+) ?[%$€£¥]?"
@@ -55,8 +56,8 @@ class Numbers(InputKind):
     holds, noun, numeric = "vector", "rows of numbers", True
 
     @property
-    def default_branches(self) -> Branch:
-        return Branch()
+    def default_branches(self) -> Fusion:
+        return table_branches()
 
     @property
     def n_features(self) -> int:

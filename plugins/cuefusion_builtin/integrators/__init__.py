@@ -16,6 +16,7 @@ ENTRIES = entries(
     ("kernel-product", "kernel_product:KernelProduct", "One machine on the product of the cues' kernels."),
     ("mkl", "mkl:MKL", "Multiple kernel learning: an SVM that learns the weights of its summed kernel."),
     ("stacking", "stacking:Stacking", "SVM-DAS: a second machine on all the cues' margins."),
+    ("race", "race:Race", "DAS over several learners on one table, training only those that earn it."),
     ("cascade", "cascade:Cascade", "DAS that extracts costly cues only for samples still in doubt."),
 )
 __getattr__ = lazy_classes(ENTRIES)

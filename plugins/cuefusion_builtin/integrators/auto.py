@@ -9,7 +9,6 @@ import numpy as np
 from cuefusion.api import (
     Array,
     BaseLearner,
-    Branch,
     Handle,
     Integrator,
     Predictor,
@@ -18,7 +17,6 @@ from cuefusion.api import (
     Task,
     Trained,
     best_trial,
-    calibrated_loss,
     fill_missing,
     learned,
     nested,
@@ -28,14 +26,12 @@ from cuefusion.api import (
 from cuefusion_builtin.integrators.combined import Combined, widths_in_step
 from cuefusion_builtin.integrators.das import DAS
 from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT
+from cuefusion_builtin.integrators.joint import WITHIN, kernel_branches, owner, settled_races, skills
 from cuefusion_builtin.integrators.kernel_sum import KernelSum, split_margins
-from cuefusion_builtin.integrators.weight_solvers import credible
 from cuefusion_builtin.validators import positive
 
 # No branch can have this name.
 _JOINT = "__joint__"
-# Cues that are useless alone may still tell together.
-_LEAST_SKILL = 0.01
 
 
 @attrs.frozen
@@ -45,6 +41,8 @@ class Auto(Integrator):
     The joint kernel is K = sum s_p K_p over the branches whose learners read a kernel, if there are two or more. The
     skill s_p is the share of the labels' entropy that branch p explains out of fold, so useless cues hardly enter.
     Cross-validation widens the kernels, or narrows K by squaring it, which also lets the cues interact.
+    A nested `auto` offers its kernels too, and a `race` its first. Where two or more races are on wide tables of
+    plain numbers, and the joint machine is far ahead of every single one, those races are not run.
 
     Parameters
     ----------
@@ -68,22 +66,18 @@ class Auto(Integrator):
         return KernelSum(self.learner).refusal_to_fuse(branches)
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
-        trained = parallel_map(lambda branch: branch.train(task), branches.values())
+        kernels, joint, settled = kernel_branches(branches, task), None, {}
+        machines = dict(zip(kernels, parallel_map(lambda each: each.train(task), kernels.values()), strict=True))
+        if kernels:
+            summed = self._fit_joint(
+                kernels, skills({name: each.held_out for name, each in machines.items()}, task), task
+            )
+            joint, settled = summed.predictor, settled_races(branches, kernels, machines, summed.held_out, task)
+        trained = parallel_map(lambda name: settled.get(name) or branches[name].train(task), branches)
         members: dict[str, Trained[Predictor]] = dict(zip(branches, trained, strict=True))
-        with_kernels = {
-            name: branch
-            for name, branch in branches.items()
-            if isinstance(branch.node, Branch)
-            and branch.node.learner.reads == "kernel"
-            and _in_every_class(branch, task)
-        }
-        joint = None
-        if len(with_kernels) > 1:
-            skills = _skills({name: members[name].held_out for name in with_kernels}, task)
-            members[_JOINT] = summed = self._fit_joint(with_kernels, skills, task)
-            joint = summed.predictor
-            if not task.target.supervised:
-                members[_JOINT] = Trained(joint, _if_complete(summed.held_out, joint, task.samples))
+        if joint is not None:
+            held_out = summed.held_out if task.target.supervised else _if_complete(summed.held_out, joint, task.samples)
+            members[_JOINT] = Trained(joint, held_out)
         das = DAS(ridge=self.ridge).fit_members(members, task)
         return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint, priors_=None), das.held_out, das.members)
 
@@ -103,7 +97,7 @@ class Auto(Integrator):
         if self.joint_ is not None:
             joint = shares.pop(_JOINT)
             for name, part in self.joint_.shares().items():
-                shares[name] += joint * part
+                shares[owner(name)] += joint * part
         return shares
 
     def contributions(self, samples: Samples) -> dict[str, Array] | None:
@@ -115,7 +109,7 @@ class Auto(Integrator):
             del terms[_JOINT]
             factors = self.das_.factors(margins)[-1]
             for name, part in split_margins(self.joint_.machine_, samples).items():
-                terms[name] += factors * fill_missing(part)
+                terms[owner(name)] += factors * fill_missing(part)
         if self.priors_ is None:
             return terms
         present = {name: ~np.isnan(own).all(axis=1) for name, own in zip(terms, margins, strict=False)}
@@ -126,7 +120,11 @@ class Auto(Integrator):
     def details(self, classes: Sequence[str]) -> list[str]:
         lines = [line.replace(_JOINT, "(joint)") for line in self.das_.details(classes)]
         lines += [] if self.priors_ is None else [self.priors_.describe(classes)]
-        return lines if self.joint_ is None else [*lines, f"joint kernel = {self.joint_.machine_.transform}"]
+        return (
+            lines
+            if self.joint_ is None
+            else [*lines, f"joint kernel = {self.joint_.machine_.transform}".replace(WITHIN, ".")]
+        )
 
     def _fit_joint(self, branches: Mapping[str, Handle], skills: Mapping[str, float], task: Task) -> Trained[KernelSum]:
         weights = {name: skill / sum(skills.values()) for name, skill in skills.items()}
@@ -144,23 +142,3 @@ def _if_complete(margins: Array, joint: KernelSum, samples: Samples) -> Array:
     """The joint machine's scores of one class, less those of incomplete samples: a cue at its mean looks odd to it."""
     complete = np.all([part.present(samples) for part in joint.machine_.transform.parts.values()], axis=0)
     return np.where(complete[:, None], margins, np.nan)
-
-
-def _in_every_class(branch: Handle, task: Task) -> bool:
-    """Otherwise the joint machine would learn that having the cue rules a class out."""
-    return len(np.unique(task.labels[branch.present(task.samples)])) == len(np.unique(task.labels))
-
-
-def _skills(held_out: Mapping[str, Array], task: Task) -> dict[str, float]:
-    believed = credible(np.stack(list(held_out.values())), task)
-    return {
-        name: _skill(margins, task) if is_believed else _LEAST_SKILL
-        for (name, margins), is_believed in zip(held_out.items(), believed, strict=True)
-    }
-
-
-def _skill(held_out: Array, task: Task) -> float:
-    if not len(judged := np.flatnonzero(~np.isnan(held_out).all(axis=1))):
-        return _LEAST_SKILL
-    entropy = task.target.chance_loss(task.take(judged))
-    return max(1 - calibrated_loss(held_out, task) / entropy, _LEAST_SKILL) if entropy > 0 else _LEAST_SKILL

@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy import sparse
 
 from cuefusion.api import Array, Batch, Task
 from cuefusion_builtin.learners.fold_trees import FoldTrees, Labelled, TreeLearner
@@ -34,7 +33,7 @@ class ExtraTrees(TreeLearner):
         The fewest rows in a leaf.
     """
 
-    trees: int = attrs.field(default=40, validator=whole(1))
+    trees: int = attrs.field(default=30, validator=whole(1))
     leaf_size: int = attrs.field(default=1, validator=whole(1))
 
     def _folds(self, data: Batch, task: Task, splits: list[tuple[Array, Array]]) -> list[FoldTrees]:
@@ -44,6 +43,7 @@ class ExtraTrees(TreeLearner):
         return np.log(values + _DOUBT / values.shape[1])
 
     def _grow(self, training: Labelled, held: Labelled, seed: int) -> tuple[Forest, None]:
+        from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier  # Prediction does not need it.
 
         rng, (count, width), trees = np.random.default_rng(seed), training.rows.shape, []
@@ -54,7 +54,8 @@ class ExtraTrees(TreeLearner):
                 min_samples_leaf=self.leaf_size, max_features=columns, random_state=rng.integers(2**31)
             )
             rows = np.asfortranarray(training.rows[some])
-            trees.append(tree.fit(rows, training.labels[some], training.weights[some], check_input=False))
+            with config_context(skip_parameter_validation=True, assume_finite=True):
+                trees.append(tree.fit(rows, training.labels[some], training.weights[some], check_input=False))
         return forest_of(trees, training.labels.max() + 1), None
 
 
@@ -64,10 +65,12 @@ def forest_of(trees: Sequence[Any], n_classes: int) -> Forest:
     def gathered(name: str) -> Array:
         return np.concatenate([getattr(tree.tree_, name) for tree in trees])
 
-    def leaves(tree: Any) -> sparse.coo_array:
-        votes = sparse.coo_array(tree.tree_.value[tree.tree_.children_left < 0, 0] / len(trees))
-        return sparse.coo_array((votes.data, (votes.row, tree.classes_[votes.col])), (votes.shape[0], n_classes))
+    def votes(tree: Any) -> Array:
+        own = tree.tree_.value[tree.tree_.children_left < 0, 0]
+        shares = np.zeros((len(own), n_classes), np.float32)
+        shares[:, tree.classes_] = own / len(trees)
+        return shares
 
     children = np.column_stack([gathered("children_left"), gathered("children_right")])
     nodes = gathered("feature"), gathered("threshold"), children, children[:, 0] < 0
-    return Forest.of_nodes([tree.tree_.node_count for tree in trees], *nodes, sparse.vstack(list(map(leaves, trees))))
+    return Forest.of_nodes([tree.tree_.node_count for tree in trees], *nodes, np.vstack(list(map(votes, trees))))

@@ -13,8 +13,8 @@ from cuefusion_builtin.validators import as_tuple, positive
 
 _FEWEST_COLUMNS_SCREENED = 1000
 _ROWS_TO_CHOOSE_BY = 2000
-# A higher cost takes longer to solve, so it must cut the loss by this share.
-_WORTHWHILE_GAIN = 0.003
+# A higher cost takes longer to solve, so it must cut the loss by this share, and by more in all than luck would.
+_WORTHWHILE_GAIN, _LUCKY_NATS = 0.003, 0.5
 _TOLERANCE = 3e-3
 
 
@@ -65,8 +65,8 @@ class Logistic(BaseLearner):
             held_out = np.full((len(task), task.n_classes), np.nan)
             for fit in parallel_map(lambda fit, cost=cost: fit.at(cost), fits):  # type: ignore[misc]
                 held_out[fit.test] = fit.margins
-            loss = calibrated_loss(held_out, task)
-            if best is not None and loss > best.loss * (1 - _WORTHWHILE_GAIN):
+            loss = min(calibrated_loss(held_out, task), 1e9)  # It is infinite if nothing was held out.
+            if best is not None and best.loss - loss < max(best.loss * _WORTHWHILE_GAIN, _LUCKY_NATS / len(task)):
                 break
             best = _Choice(loss, cost, screened, held_out)
         assert best is not None

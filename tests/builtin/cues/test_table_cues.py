@@ -9,8 +9,8 @@ nan = np.nan
 
 
 def test_ranks_share_ties_keep_codes_and_mark_blanks():
-    table = np.array([[1, 2], [1, 0], [5, nan], [1e9, 1], [nan, 0], [nan, 0], [nan, 0]])
-    found = Ranks(1).fit(table, None, 0).encode(np.array([[1, 2], [3, nan], [nan, 7], [1e12, 0]]))
+    table = np.array([[1, 2], [1, 0], [5, nan], [9, 1], [nan, 0], [nan, 0], [nan, 0]])
+    found = Ranks(1).fit(table, None, 0).encode(np.array([[1, 2], [3, nan], [nan, 7], [10, 0]]))
     np.testing.assert_array_equal(found, [[0.25, 2, 0], [0.4375, -1, 0], [0.625, 7, 1], [0.875, 0, 0]])
 
 

@@ -114,3 +114,14 @@ def test_imbalance_costs_no_second_search_and_balance_gets_no_offsets(monkeypatc
     assert FusionClassifier(branches).fit(views, labels).model_.calibration.priors
     assert len(searches) == 2
     assert FusionClassifier(class_weight="balanced").fit(views, labels).model_.calibration.priors is None
+
+
+def test_nested_fusions_offer_their_kernels_and_weights_still_name_them():
+    rng = np.random.default_rng(0)
+    labels, bit = rng.integers(2, size=(2, 500))
+    views = {"a": coded(bit, 4, rng), "b": coded(bit ^ labels, 4, rng)}
+    halves = {"x": slice(2), "y": slice(2, 4)}
+    branches = {name: FusionClassifier({half: Branch(columns=at) for half, at in halves.items()}) for name in views}
+    model, new, truth = fit_on_first(200, views, labels, branches=branches)
+    assert model.score(new, truth) > 0.97
+    assert list(model.weights_) == list(model.explain(new).contributions) == ["a", "b"]

@@ -1,0 +1,134 @@
+"""Several learners on one input, of which only those that earn it are trained in full and kept."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from cuefusion.api import (
+    Array,
+    Branch,
+    Example,
+    Handle,
+    Integrator,
+    Predictor,
+    Samples,
+    Task,
+    Trained,
+    learned,
+    parallel_map,
+    softmax_weights,
+)
+from cuefusion_builtin.integrators.das import DAS
+from cuefusion_builtin.validators import positive
+
+# Below either, a heat would be too noisy to trust or would save too little.
+_FEWEST_ROWS, _FEWEST_ROWS_TIMES_RIVALS = 1000, 8000
+_FIRST_HEAT, _GROWTH, _LAST_HEAT = 2500, 4, 40_000
+_CLOSE_TO_BEST, _WORTH_TRAINING = 0.03, 0.01
+_LEAST_SHARE = 0.03
+_LUCKY_NATS, _MOST_LUCK = 5, 0.04
+
+
+@attrs.frozen
+class Race(Integrator):
+    """DAS over several learners on one input, which spends time only on those that earn it.
+
+    On a large training set, each first runs in heats: it learns from a part of the rows and is judged on one fold.
+    It goes on to four times the rows, and at last to all, if its loss is within 3% of the best or if it cuts the
+    others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
+    The first branch, which should be the simplest, stands alone if the rest add no more than luck might.
+
+    Parameters
+    ----------
+    ridge : float
+        How strongly DAS's weights are drawn towards each other.
+    """
+
+    ridge: float = attrs.field(default=10.0, validator=positive)
+
+    das_: DAS = learned()
+
+    handles_missing = offers_kernel_branch = True
+
+    @classmethod
+    def examples(cls) -> list[Example]:
+        labels = np.arange(27) % 3
+        rows = np.eye(3)[labels] + np.random.default_rng(0).normal(0, 0.2, (27, 3))
+        return [Example(cls(), rows, labels, {"svm": Branch(), "linear": Branch(learner="cuefusion:linear")})]
+
+    def refusal_to_fuse(self, branches: Mapping[str, Any]) -> str | None:
+        if len({leaf.input for node in branches.values() for _, leaf in node.leaves()}) > 1:
+            return "it drops some, so all must read the same view and columns."
+        return None
+
+    def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
+        for heat in _heats(task):
+            if len(branches) > 1:
+                branches = {name: branches[name] for name in self._qualifiers(branches, heat)}
+        trained = parallel_map(lambda branch: branch.train(task), branches.values())
+        return self.fit_members(dict(zip(branches, trained, strict=True)), task)
+
+    def fit_members(self, members: Mapping[str, Trained[Predictor]], task: Task) -> Trained[Self]:
+        """Fuse those of these trained predictors that have weight."""
+        if len(members) > 1:
+            margins = np.stack([member.held_out for member in members.values()])
+            shares = DAS(ridge=self.ridge).learn(margins, task).shares_
+            kept = shares >= min(_LEAST_SHARE * shares.sum(), shares.max())
+            if _first_will_do(margins, task):
+                kept = np.arange(len(members)) == 0
+            members = {name: members[name] for name, is_kept in zip(members, kept, strict=True) if is_kept}
+        das = DAS(weights=dict.fromkeys(members, 1.0)) if len(members) == 1 else DAS(ridge=self.ridge)
+        fused = das.fit_members(members, task)
+        return Trained(attrs.evolve(self, das_=fused.predictor), fused.held_out, fused.members)
+
+    def margins(self, samples: Samples) -> Array:
+        return self.das_.margins(samples)
+
+    def members(self) -> Mapping[str, Predictor]:
+        return self.das_.members()
+
+    def shares(self) -> dict[str, float]:
+        return self.das_.shares()
+
+    def contributions(self, samples: Samples) -> dict[str, Array]:
+        return self.das_.contributions(samples)
+
+    def details(self, classes: Sequence[str]) -> list[str]:
+        return self.das_.details(classes)
+
+    def _qualifiers(self, branches: Mapping[str, Handle], heat: Task) -> list[str]:
+        judged = heat.folds >= 0
+        margins = np.stack(parallel_map(lambda each: each.within(heat).train(heat).held_out[judged], branches.values()))
+
+        def loss(some: list[int]) -> float:
+            return softmax_weights(margins[some], heat.take(judged))[1]
+
+        going_on, alone = list(range(len(branches))), [loss([number]) for number in range(len(branches))]
+        for number in sorted(going_on, key=alone.__getitem__, reverse=True):
+            others = [other for other in going_on if other != number]
+            is_behind = alone[number] > min(alone) * (1 + _CLOSE_TO_BEST)
+            if is_behind and loss(going_on) > loss(others) * (1 - _WORTH_TRAINING):
+                going_on = others
+        return [name for number, name in enumerate(branches) if number in going_on]
+
+
+def _first_will_do(margins: Array, task: Task) -> bool:
+    """Whether the other branches cut its loss by no more than luck might, and by no large share."""
+    first, together = (softmax_weights(some, task)[1] for some in (margins[:1], margins))
+    return bool(first - together < min(_LUCKY_NATS / len(task), _MOST_LUCK * first))
+
+
+def _heats(task: Task) -> list[Task]:
+    """Ever larger parts of the task, in each of which only rows of its first fold are held out."""
+    if len(task) < _FEWEST_ROWS or len(task) * (task.n_classes - 1) < _FEWEST_ROWS_TIMES_RIVALS or not task.splits():
+        return []
+    rng, (train, test) = np.random.default_rng(task.seed), task.splits()[0]
+    sizes = [min(len(train) // 2, _FIRST_HEAT)]
+    while sizes[-1] * _GROWTH <= min(len(train) / 2, _LAST_HEAT):
+        sizes.append(sizes[-1] * _GROWTH)
+    held = task.holding_out(np.isin(np.arange(len(task)), test))
+    train, test = rng.permutation(train), rng.permutation(test)
+    parts = (held.take(np.sort(np.append(train[:size], test[:size]))) for size in sizes)
+    return [attrs.evolve(part, samples=part.samples.scoped()) for part in parts]
