@@ -47,7 +47,6 @@ class NGrams(Cue):
 
     takes = "text"
     batch_size = 256
-    fit_size = 30_000
     default_kernel = "cuefusion:linear"
 
     def __attrs_post_init__(self) -> None:
