@@ -8,7 +8,7 @@ import click
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.terminal import working
 
-_TRAINING, _TEST = 600, 600
+_TRAINING, _TEST = 300, 300
 
 
 @click.command("demo")

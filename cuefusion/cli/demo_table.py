@@ -33,7 +33,7 @@ def write_parts(path: Path, count: int, seed: int) -> None:
         "made": days,
         "width": np.where(rng.random(count) < 0.02, np.nan, rng.normal(20 + 2 * lines + oversize, 0.2).round(2)),
         "note": [
-            f"{rng.choice(_OPENINGS)}, {rng.choice(_LOOSE if each else _SOUND)}, bin {rng.integers(99)}"
+            f"{rng.choice(_OPENINGS)}, {rng.choice(_LOOSE if each else _SOUND)}, bin {rng.integers(9999)}"
             for each in loose
         ],
         "photo": photos,
