@@ -121,7 +121,7 @@ def test_thousands_are_read_where_they_cannot_be_decimals(tmp_path):
     (tmp_path / "t.csv").write_text('pay,label\n"1,200",a\n950,b\n"2,300,000",a\n')
     assert read_dataset("t.csv").data["X"].pay.tolist() == [1200, 950, 2300000]
     (tmp_path / "t.csv").write_text('pay,label\n"1,200",a\n950,b\n')
-    with pytest.raises(DataError, match="line 2.*--decimal"):
+    with pytest.raises(DataError, match=r"line 2.*--decimal"):
         read_dataset("t.csv")
     assert read_dataset("t.csv", decimal=".").data["X"].pay.tolist() == [1200, 950]
 

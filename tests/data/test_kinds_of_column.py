@@ -133,7 +133,7 @@ def test_a_stated_kind_overrules_the_guess():
     model = FusionClassifier(kinds={"zip": "categories", "note": "id"}).fit(frame, labels)
     taken = {name: name_of(own) for kind in model.model_.kinds.values() for name, own in kind.column_kinds.items()}
     assert taken == {"size": "numbers", "line": "categories", "zip": "categories"}
-    with pytest.raises(DataError, match="stated for 'zipp'.*zip"):
+    with pytest.raises(DataError, match=r"stated for 'zipp'.*zip"):
         FusionClassifier(kinds={"zipp": "categories"}).fit(frame, labels)
 
 
