@@ -52,7 +52,7 @@ def command(
 
 def _train_classifier(model: Any, dataset: "Dataset", output: Path) -> None:
     test = _scorable_test(dataset)
-    model.fit(dataset.data, dataset.labels, dataset.groups).save(output)
+    model.fit(dataset.data, dataset.labels, groups=dataset.groups).save(output)
     _say_columns(model)
     click.echo(
         f"Saved {output}: {len(model.classes_)} classes, {_contents(dataset)}, "

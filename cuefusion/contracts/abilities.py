@@ -41,8 +41,8 @@ class CanBeNonNegative(Protocol):
 
 
 class AdaptsToOneClass(Protocol):
-    def for_one_class(self) -> Cue:
-        """This cue, set to keep whatever tells a sample from the training samples, such as sheer size."""
+    def for_one_class(self) -> Any:
+        """This cue or kind of input, set to keep whatever sets a sample apart, such as sheer size."""
 
 
 class HasDependencies(Protocol):

@@ -1,7 +1,9 @@
 """Reads and checks the labels, groups and weights that come with the samples."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,39 @@ from sklearn.utils.multiclass import check_classification_targets
 from cuefusion.arrays import Array
 from cuefusion.errors import DataError, listing
 from cuefusion.samples.views import unmasked
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+_MOST_WEIGHTS = 10
+
+
+def refusing_weights_as_groups(fit: Fit) -> Fit:
+    """scikit-learn's `fit` takes weights third, where ours takes groups. Only a keyword can tell if they look alike."""
+
+    @wraps(fit)
+    def checked(self: Any, *given: Any, **named: Any) -> Any:
+        if len(given) == 3 and "sample_weight" not in named and _may_be_weights(np.ravel(given[2]), given[1]):
+            raise DataError(
+                "The third argument of fit holds a few positive numbers in no order, which may be groups or weights. "
+                "Give it as groups= or as sample_weight=."
+            )
+        return fit(self, *given, **named)
+
+    return cast(Fit, checked)
+
+
+def _may_be_weights(values: Array, labels: Any) -> bool:
+    """Groups are many, count from 0, come in runs or in turn, or each lie within one class."""
+    if values.dtype.kind not in "iuf" or not (values > 0).all() or len(values) != np.size(labels):
+        return False
+    sizes, classes = np.unique(values, return_counts=True)[1], pd.factorize(np.ravel(labels))[0]
+    if not 1 < (count := len(sizes)) <= _MOST_WEIGHTS:
+        return False
+    changes_by_chance = len(values) - sizes @ sizes / len(values)
+    in_runs = np.count_nonzero(np.diff(values)) <= max(count - 1, 0.6 * changes_by_chance)
+    in_turn = np.array_equal(values[count:], values[:-count])
+    within_classes = classes.max(initial=0) + 1 < count == np.unique([values, classes], axis=1).shape[1]
+    return not (in_runs or in_turn or within_classes)
 
 
 def numbered_groups(groups: Any, count: int) -> Array:

@@ -16,7 +16,7 @@ from cuefusion.engine.calibration import AlarmThreshold
 from cuefusion.engine.comparisons import Comparisons
 from cuefusion.engine.folds import assign_folds
 from cuefusion.engine.handles import FusionHandle
-from cuefusion.engine.target import BaseTarget
+from cuefusion.engine.target import Adapted, BaseTarget
 from cuefusion.errors import DataError, GraphError, warn
 
 
@@ -27,8 +27,8 @@ class OneClass(BaseTarget):
     supervised, fewest_classes = False, 1
     narrower_by = 2  # A class is outlined best by kernels narrower than those that separate classes.
 
-    def adapt(self, cue: Cue) -> Cue:
-        return cue.for_one_class() if able(cue, AdaptsToOneClass) else cue
+    def adapt(self, part: Adapted) -> Adapted:
+        return part.for_one_class() if able(part, AdaptsToOneClass) else part
 
     def read_labels(self, labels: Any, usable: Array) -> tuple[Array, Array]:
         return np.array(["good"]), np.zeros(usable.sum(), dtype=np.intp)

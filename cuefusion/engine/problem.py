@@ -59,6 +59,7 @@ class Problem:
         # Dropping a column would shift the positions that a cue was given.
         fixed = {input for input, cue in cues if getattr(cue, "categorical", ())}
         sources = {**sources, **without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels)}
+        sources = {input: attrs.evolve(each, kind=target.adapt(each.kind)) for input, each in sources.items()}
         graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))
         check_missing(graph, samples)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.input_kind import InputKind
 from cuefusion.contracts.task import Target, Task
 from cuefusion.engine.calibration import Calibration
 from cuefusion.engine.handles import FusionHandle
+
+Adapted = TypeVar("Adapted", Cue, InputKind)
 
 
 class BaseTarget(Target):
     """Owns whatever training does differently for it: the labels, the folds, the loss and the calibration."""
 
-    def adapt(self, cue: Cue) -> Cue:
-        """The cue as this target needs it."""
-        return cue
+    def adapt(self, part: Adapted) -> Adapted:
+        """A cue or a kind of input, as this target needs it."""
+        return part
 
     def read_labels(self, labels: Any, usable: Array) -> tuple[Array, Array]:
         """The classes, and the position among them of each usable sample's label."""

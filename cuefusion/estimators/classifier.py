@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from cuefusion.arrays import Array
 from cuefusion.contracts.detections import Detection
 from cuefusion.engine.classes import Classes
-from cuefusion.engine.labels import checked_labels
+from cuefusion.engine.labels import checked_labels, refusing_weights_as_groups
 from cuefusion.engine.model import Model, Prediction
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, unknown_labels, warn
@@ -67,6 +67,7 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
     _saved_as = "classifier"
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
+    @refusing_weights_as_groups
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train on images (paths, PIL images or arrays), a table, or `Views`.
 

@@ -118,7 +118,7 @@ def _counts_rows(column: Array, orders: Sequence[Array]) -> bool:
 def _are_serial_numbers(column: Array) -> bool:
     """Whether unique whole numbers lie so close that a measurement would have repeated."""
     known = np.sort(column[~np.isnan(column)])
-    return len(known) > _MOST_LEVELS and np.count_nonzero(np.diff(known) == 1) >= _FEWEST_SUCCESSORS
+    return len(known) > _MOST_LEVELS and int(np.sum(np.diff(known) == 1)) >= _FEWEST_SUCCESSORS
 
 
 def _copies(matrix: Array, classes: Array, rows: Array) -> list[int]:

@@ -10,7 +10,15 @@ import numpy as np
 from cuefusion.api import DataError, Image, InputKind, Source, View, learned
 from cuefusion_builtin.inputs.cells import Claim
 from cuefusion_builtin.inputs.decoding import measure_extents, read_image
-from cuefusion_builtin.inputs.forms import all_in_color, check_color, check_masks, had_masks
+from cuefusion_builtin.inputs.forms import (
+    all_in_color,
+    check_color,
+    check_masks,
+    check_not_brighter,
+    check_not_dimmer,
+    had_masks,
+    peak_levels,
+)
 from cuefusion_builtin.inputs.ranges import FAMILIES, ValueRange, settled_ranges
 from cuefusion_builtin.inputs.recognising import are_pictures, claim_on_files, spread_over
 
@@ -30,7 +38,9 @@ class Images(InputKind):
     masked_: bool | None = learned()
     """Whether the training images had masks. None if they were mixed, or if no cue uses masks."""
     in_color_: bool | None = learned()
-    """Whether the training images were in colour, and a cue uses it."""
+    """Whether every training image was in colour, and a cue uses it."""
+    levels_: tuple[int, int] | None = learned()
+    """The least and the greatest peak once decoded, from 0 to 255. None if new images are not checked."""
 
     holds, noun, default_branches = "image", "images", "cuefusion:images"
     self_contained = True
@@ -58,7 +68,12 @@ class Images(InputKind):
         samples = [sample for sample in known if sample is not None]
         masked = had_masks(samples) if any(getattr(cue, "use_mask", True) for cue in view.cues) else None
         uses_color = any(getattr(cue, "use_color", False) for cue in view.cues)
-        return attrs.evolve(kind, masked_=masked, in_color_=uses_color and all_in_color(samples, kind.ranges_))
+        in_color = uses_color and all_in_color(samples, ranges)
+        return attrs.evolve(kind, masked_=masked, in_color_=in_color, levels_=peak_levels(samples, ranges))
+
+    def for_one_class(self) -> Self:
+        """A grey, bright or dark image may be the very anomaly."""
+        return attrs.evolve(self, in_color_=None, levels_=None)
 
     def read(self, view: View) -> Source:
         shape = () if self.columns_ and hasattr(view.values, "columns") else getattr(view.values, "shape", ())
@@ -69,13 +84,20 @@ class Images(InputKind):
         source = super().read(view)
         kind = self if view.value_range is None else self._with_range(view.value_range)
         check_masks(source, self.masked_, view.title)
-        if self.in_color_:
-            check_color(list(compress(source.data, source.present)), kind.ranges_, view.title)
+        if kind.levels_ is not None:
+            check_not_dimmer(list(compress(source.data, source.present)), kind.ranges_, kind.levels_[0], view.title)
         return attrs.evolve(source, kind=kind)
 
     def decode(self, sample: Any, max_side: int | None) -> Image:
-        return read_image(sample, max_side, self.ranges_, self.peaks_)
+        image = read_image(sample, max_side, self.ranges_, self.peaks_)
+        if self.in_color_:
+            check_color(image.rgb8)
+        if self.levels_ is not None and self.levels_[1] < 255:
+            check_not_brighter(image.rgb8, self.levels_[1])
+        return image
 
     def _with_range(self, value_range: ValueRange) -> Self:
         ranges = dict.fromkeys(FAMILIES, (float(value_range[0]), float(value_range[1])))
-        return attrs.evolve(self, ranges_=ranges, peaks_=None)
+        # No stated range rescales 8-bit images, so only their own can vouch for them.
+        levels = None if tuple(value_range) == (0, 255) else self.levels_
+        return attrs.evolve(self, ranges_=ranges, peaks_=None, levels_=levels)

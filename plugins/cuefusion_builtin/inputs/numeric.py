@@ -27,6 +27,7 @@ from cuefusion.api import (
     unmasked,
 )
 from cuefusion_builtin.inputs.cells import Claim, check_parsed, is_scalar_column, some_levels
+from cuefusion_builtin.inputs.units import Units
 from cuefusion_builtin.tables.default import table_branches
 
 _NUMBER = re.compile(
@@ -52,6 +53,8 @@ class Numbers(InputKind):
 
     untidy_: bool | None = learned()
     """Whether training had some cells that were no numbers, so that such cells are taken for blanks."""
+    units_: Units | None = learned()
+    """None if new rows are not checked against them."""
 
     holds, noun, numeric = "vector", "rows of numbers", True
 
@@ -78,7 +81,15 @@ class Numbers(InputKind):
             return attrs.evolve(self, width_=width, positions_=view.positions(width), untidy_=unreadable)
         is_table = getattr(view.values, "ndim", None) == 2
         width = (view.values if is_table else _as_matrix(view.values, view.title)).shape[1]
-        return attrs.evolve(self, width_=width, positions_=view.positions(width))
+        return attrs.evolve(self, width_=width, positions_=view.positions(width)).with_units(view)
+
+    def with_units(self, view: View) -> Self:
+        matrix = self.read(view).data
+        return attrs.evolve(self, units_=Units.of(matrix)) if all(matrix.shape) else self
+
+    def for_one_class(self) -> Self:
+        """Rows on another scale are anomalies, to be flagged."""
+        return attrs.evolve(self, units_=None)
 
     def read(self, view: View) -> Source:
         name = view.title
@@ -98,6 +109,9 @@ class Numbers(InputKind):
         if np.isinf(stored_values(matrix)).any():
             row = (abs(matrix) == np.inf).nonzero()[0][0]
             raise DataError(f"{name} contains infinity, first in row {row}. Use NaN for an unknown value.")
+        if self.units_ is not None:
+            positions = range(self.width_) if self.positions_ is None else self.positions_.tolist()
+            self.units_.check(matrix, self.columns_ or positions, name)
         if sparse.issparse(matrix):
             unknown = sparse.csr_array((np.isnan(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
             return Source(self, matrix, unknown.sum(axis=1) < matrix.shape[1])

@@ -52,7 +52,18 @@ def are_pictures(samples: list[Any], have_range: bool) -> bool:
     of_pixels = arrays[0].dtype.name in _PIXEL_TYPES
     if (len(heights) == 1) != (len(widths) == 1):
         return of_pixels and min(heights if len(heights) == 1 else widths) >= 16
-    return of_pixels or bool(np.mean([_is_shaped_like_a_picture(array) for array in arrays]) > 0.5)
+    shaped = np.mean([_is_shaped_like_a_picture(array) for array in arrays]) > 0.5
+    return of_pixels or bool(shaped and (not any((array < 0).any() for array in arrays) or _are_smooth(arrays)))
+
+
+def _are_smooth(arrays: list[Any]) -> bool:
+    """Whether neighbours differ less than any two values do, both down and across. In a set of rows they do not."""
+    for axis in (0, 1):
+        long_enough = [array.astype(float) for array in arrays if array.shape[axis] > 1]
+        neighbours = sum(np.mean(np.diff(array, axis=axis) ** 2) for array in long_enough)
+        if not neighbours < 0.8 * sum(2 * array.var(axis=axis, ddof=1).mean() for array in long_enough):
+            return False
+    return True
 
 
 def _is_shaped_like_a_picture(array: Any) -> bool:

@@ -72,7 +72,7 @@ class Table(InputKind):
     def fit(self, view: View) -> Self:
         kinds = recognise_columns(view)
         plain = tuple(name for name in view.column_names or () if name not in kinds)
-        parts: list[InputKind] = [Numbers(columns_=plain, width_=len(plain))] if plain else []
+        parts: list[InputKind] = [Numbers(columns_=plain, width_=len(plain)).with_units(view)] if plain else []
         parts += [kind.fit(view.column(name)) for name, kind in kinds.items() if kind.holds == self.holds]
         if not parts:
             raise DataError(f"{view.title} has no column of numbers, categories or dates.")
@@ -81,6 +81,10 @@ class Table(InputKind):
             widths = tuple(_read(part, view).data.shape[1] for part in parts)
         names = tuple(name for part in parts for name in part.columns_ or ())
         return attrs.evolve(self, columns_=names, parts_=tuple(parts), widths_=widths, width_=view.values.shape[1])
+
+    def for_one_class(self) -> Self:
+        parts = tuple(part.for_one_class() if hasattr(part, "for_one_class") else part for part in self.parts_)
+        return attrs.evolve(self, parts_=parts)
 
     def read(self, view: View) -> Source:
         if not hasattr(view.values, "columns"):
