@@ -1,10 +1,10 @@
-"""Tells which samples of an input are equal, and how likely each value is to recur by chance."""
+"""Tells which samples of an input are equal."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -16,16 +16,13 @@ from scipy import sparse
 from cuefusion.arrays import Array, Batch, take
 from cuefusion.contracts.cue import Cue
 from cuefusion.contracts.fingerprints import digest
-from cuefusion.contracts.input_kind import Input, Source
+from cuefusion.contracts.input_kind import Input
 from cuefusion.contracts.samples import Samples
 from cuefusion.engine.features import Features, extract_together
 from cuefusion.engine.jobs import Job, decoded_side
 from cuefusion.graph.branch import Fusion
 
 _SKETCHED_COLUMNS = 16
-_COLUMNS_AT_ONCE = 8
-# Far below any threshold, so further columns could not change the verdict.
-_CERTAIN = -60.0
 # A word, a piece of a long one, or one character of a script that is written without spaces.
 _TOKEN = re.compile(r"[^\W\u0e00-\u0eff\u2e80-\u9fff]{1,12}|\w")
 
@@ -34,26 +31,23 @@ _TOKEN = re.compile(r"[^\W\u0e00-\u0eff\u2e80-\u9fff]{1,12}|\w")
 class Identities:
     codes: Array
     """Equal for equal samples, and -1 where the input is missing."""
-    source: Source
+    data: Batch
     rows: Array
     is_file: bool = False
     """Whether whole decoded files were compared, which chance never makes equal."""
 
-    def log_chances(self, distinct: Array, asked: Array) -> Array:
-        """For `distinct[asked]`, the log-probability of that value if it were made up from those of `distinct`."""
-        present = self.codes[distinct] >= 0
-        logs = np.zeros(len(distinct))
-        if self.is_file:
-            logs[present] = -np.inf
-        elif present.any():
-            data = take(self.source.data, self.rows[distinct[present]])
-            if not isinstance(data, np.ndarray):
-                logs[present] = _log_chances(_words(data) if isinstance(data, list) else data)
-            for start in range(0, data.shape[1], _COLUMNS_AT_ONCE) if isinstance(data, np.ndarray) else ():
-                logs[present] += _log_chances(np.nan_to_num(data[:, start : start + _COLUMNS_AT_ONCE]))
-                if logs[asked].max() < _CERTAIN:
-                    break
-        return logs[asked]
+    @classmethod
+    def of_table(cls, table: Batch, rows: Array, present: Array) -> Identities:
+        codes = np.full(len(rows), -1)
+        codes[present] = _row_codes(table, rows[present])
+        return cls(codes, table, rows)
+
+    def table(self, positions: Array) -> Batch:
+        """These samples as rows: their numbers, or which words they have. A missing sample is a row of zeros."""
+        present = self.codes[positions] >= 0
+        data = take(self.data, self.rows[positions[present]]) if present.any() else []
+        table = _words(data) if isinstance(data, list) else data
+        return table if present.all() else sparse.eye_array(len(present), format="csc")[:, present].tocsr() @ table
 
 
 @attrs.frozen
@@ -89,10 +83,10 @@ def identities(graph: Fusion, samples: Samples, also: Iterable[Features]) -> dic
             codes[present] = _numbered([row.tobytes() if row.any() else None for row in hashes])
         elif isinstance(source.data, list):
             given = take(source.data, samples.rows[present])
-            codes[present] = _numbered([each if isinstance(each, str) else digest(each) for each in given])
+            codes[present] = _numbered([_plain(each) if isinstance(each, str) else digest(each) for each in given])
         elif present.any():
             codes[present] = _row_codes(source.data, samples.rows[present])
-        found[input] = Identities(codes, source, samples.rows, input in digests)
+        found[input] = Identities(codes, source.data, samples.rows, input in digests)
     return found
 
 
@@ -102,40 +96,60 @@ def _numbered(keys: Sequence[Hashable]) -> Array:
     return np.array([at if key is None else firsts.setdefault(key, at) for at, key in enumerate(keys)], dtype=np.intp)
 
 
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
 def _row_codes(table: Batch, rows: Array) -> Array:
     """A random projection sets nearly all distinct rows apart, and only the rest are compared in full."""
     rng = np.random.default_rng(0)
     if sparse.issparse(table):
-        table = table.sorted_indices()
-        sketch = np.nan_to_num(table @ rng.random(table.shape[1]))[rows]
+        table = sparse.csr_array(table).sorted_indices()
+        some = sparse.csr_array((_single(table.data), table.indices, table.indptr), shape=table.shape)
+        sketch = np.nan_to_num(some @ rng.random(table.shape[1]))[rows]
     else:
-        some = np.nan_to_num(table[:, :: -(-table.shape[1] // _SKETCHED_COLUMNS)][rows])
-        sketch = (some * rng.random(some.shape[1])).sum(axis=1)
+        some = _single(table[:, :: -(-table.shape[1] // _SKETCHED_COLUMNS)][rows])
+        sketch = (np.nan_to_num(some) * rng.random(some.shape[1])).sum(axis=1)
     _, alike, counts = np.unique(sketch, return_inverse=True, return_counts=True)
     codes, suspects = np.arange(len(rows)), np.flatnonzero(counts[alike] > 1)
-    codes[suspects] = suspects[_numbered([_row_key(table, row) for row in rows[suspects]])]
+    keys = [_row_key(*_cells(table, row)) for row in rows[suspects]]
+    # A row that went through float32 is its original. Merely being that close, as two timestamps can be, is not enough.
+    distinct = dict(zip(keys, zip(rows[suspects], alike[suspects], strict=True), strict=True))
+    rivals, rounded = Counter(bucket for _, bucket in distinct.values()), {}
+    for key, (row, bucket) in distinct.items():
+        if rivals[bucket] > 1:
+            where, values = _cells(table, row)
+            if (values % 1 > 0).any() and (single := _row_key(where, _single(values))) in distinct:
+                rounded[key] = single
+    codes[suspects] = suspects[_numbered([rounded.get(key, key) for key in keys])]
     return codes
 
 
-def _row_key(table: Batch, row: int) -> bytes:
+def _single(values: Array) -> Array:
+    """Rounded to single precision."""
+    with np.errstate(over="ignore"):
+        return np.asarray(values.astype(np.float32), dtype=np.float64).clip(-1e39, 1e39)
+
+
+def _cells(table: Batch, row: int) -> tuple[bytes, Array]:
+    """Where a row's values are, and what they are."""
     if not sparse.issparse(table):
-        return hashlib.sha256((table[row] + 0.0).tobytes()).digest()  # Adding 0 makes one zero of the two signs.
+        return b"", table[row]
     cells = slice(table.indptr[row], table.indptr[row + 1])
-    return table.indices[cells].tobytes() + table.data[cells].tobytes()
+    return table.indices[cells].tobytes(), table.data[cells]
+
+
+def _row_key(where: bytes, values: Array) -> bytes:
+    # Adding 0 makes one zero of the two signs.
+    return hashlib.sha256(where + np.add(values, 0.0, dtype=np.float64).tobytes()).digest()
 
 
 def _words(samples: list[Any]) -> sparse.csr_array:
     """Which words each sample has, as text."""
     numbers: dict[str, int] = {}
-    words = [{numbers.setdefault(word, len(numbers)) for word in _TOKEN.findall(str(each))} for each in samples]
+    words = [
+        {numbers.setdefault(word, len(numbers)) for word in _TOKEN.findall(str(each).casefold())} for each in samples
+    ]
     starts = np.cumsum([0, *map(len, words)])
     cells = np.fromiter(chain.from_iterable(words), dtype=np.intp)
     return sparse.csr_array((np.ones(len(cells)), cells, starts), shape=(len(samples), len(numbers) + 1))
-
-
-def _log_chances(table: Batch) -> Array:
-    """Zeros are left out, or the columns of a one-hot code would each count as more evidence."""
-    cells, (count, width) = sparse.coo_array(table), table.shape
-    values = np.unique(cells.data, return_inverse=True)[1]
-    _, kinds, repeats = np.unique(values * width + cells.col, return_inverse=True, return_counts=True)
-    return np.bincount(cells.row, np.log(repeats[kinds] / count), count)

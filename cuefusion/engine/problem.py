@@ -132,7 +132,8 @@ class Problem:
         task = self._exact_task(cv, _seed_from(random_state))
         refuse_if_too_large(self.graph, len(task))
         # Files are compared as they are decoded for the cues, so the folds are dealt again once that is done.
-        problem = self.with_copies_grouped(find_copies(self.graph, self.samples, first_needs(self.graph, task)))
+        copies = find_copies(self.graph, self.samples, self.labels, first_needs(self.graph, task))
+        problem = self.with_copies_grouped(copies)
         if problem.groups.max() < task.groups.max():
             task = attrs.evolve(
                 task, groups=problem.groups, folds=self.target.folds(self.labels, problem.groups, cv, task.seed)

@@ -61,7 +61,7 @@ def compare(
         problem = attrs.evolve(problem, graph=innermost(problem.graph))
         chosen = name_of(problem.graph.integrator)
         field = Contenders(chosen) if prefit else contenders(problem.graph, problem.samples, integrators)
-        copies = find_copies(problem.graph, problem.samples)
+        copies = find_copies(problem.graph, problem.samples, problem.labels)
         problem = problem.with_copies_grouped(copies, always=True)
         duplicates = grouped_sets(copies, problem.groups)
         if prefit:

@@ -31,7 +31,7 @@ class Experiment:
         self._model, views = model, model._views(X)
         problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
         with model._working():
-            self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples))
+            self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples, problem.labels))
 
     def run(self, graphs: Mapping[Any, Fusion], test: Array) -> dict[Any, Outcome]:
         """Each graph's answers for the samples of this mask, after training on the others. Graphs share their work."""
