@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from cuefusion.api import Array, Batch, DataError, dense
-from cuefusion_builtin.cues.wild_cells import Survey, beyond
+from cuefusion_builtin.cues.wild_cells import Survey, beyond, codes_among
 
 WIDE = 500
 """Past this many columns, modelling each one's shape costs more than it gives."""
@@ -25,23 +25,28 @@ class Quantiles:
     gappy: Array
     """The columns that were blank often enough for that to be evidence."""
     fences: Array
-    """(2, columns). A value beyond these is wild, and counts as blank."""
+    """(2, columns). A value beyond these is wild, and is clipped to them."""
+    codes: Array = attrs.field(factory=lambda: np.zeros(0))
+    """The wild values that count as blank instead."""
 
     saved_as = "quantiles"
 
     @classmethod
     def of(cls, table: Array) -> Self:
-        table = _tamed(table, fences := Survey(table).fences() if table.size else np.zeros((2, table.shape[1])))
+        fences = Survey(table).fences() if table.size else np.zeros((2, table.shape[1]))
+        table = _tamed(table, fences, codes := codes_among(table[beyond(table, fences)]))
         knots, ranks, medians, blank = [], [], [], np.isnan(table)
         for column, unknown in zip(np.sort(table.T), blank.sum(axis=0), strict=True):
             known = column[: len(column) - unknown] if unknown < len(column) else np.zeros(1)
             knots.append(np.unique(known[np.linspace(0, len(known) - 1, _MOST_KNOTS).round().astype(int)]))
             ranks.append((known.searchsorted(knots[-1]) + known.searchsorted(knots[-1], "right")) / (2 * len(known)))
             medians.append(known[len(known) // 2])
-        return cls(knots, ranks, np.array(medians), np.flatnonzero(blank.sum(axis=0) >= _FEWEST_BLANKS), fences)
+        gappy = np.flatnonzero(blank.sum(axis=0) >= _FEWEST_BLANKS)
+        return cls(knots, ranks, np.array(medians), gappy, fences, codes)
 
     def filled(self, table: Array) -> Array:
-        return np.where(np.isnan(_tamed(table, self.fences)), self.medians, table)
+        table = _tamed(table, self.fences, self.codes)
+        return np.where(np.isnan(table), self.medians, table)
 
     def ranked(self, table: Array) -> Array:
         ranked = self.filled(table)
@@ -50,13 +55,13 @@ class Quantiles:
         return ranked
 
     def blanks(self, table: Array) -> Array:
-        return np.isnan(_tamed(table, self.fences)[:, self.gappy])
+        return np.isnan(_tamed(table, self.fences, self.codes)[:, self.gappy])
 
 
-def _tamed(table: Array, fences: Array) -> Array:
-    """With wild cells blank. A row that is mostly wild has no rest to save, and filling it would make it typical."""
-    wild = beyond(table, fences)
-    return np.where(wild & (2 * wild.sum(axis=1, keepdims=True) <= table.shape[1]), np.nan, table)
+def _tamed(table: Array, fences: Array, codes: Array) -> Array:
+    if not (wild := beyond(table, fences)).any():
+        return table
+    return np.where(wild & np.isin(table, codes), np.nan, table.clip(*fences))
 
 
 def number_columns(table: Batch, categorical: tuple[int, ...]) -> Array:

@@ -19,9 +19,9 @@ _SPREAD, _RAMP = 0.35, 0.25
 class Splines(Cue):
     """Each number's standard score and rank, and ramps between its quantiles; each category one-hot.
 
-    A linear model on these can bend along each column. Long tails are clipped. A blank or wild number takes its
-    column's median, and a column that had blanks in training gains one that marks them. A blank category is one more
-    value. Past 500 columns of numbers, they are only scaled, as by `vector`.
+    A linear model on these can bend along each column. Long tails are clipped. A blank or a code such as -999 takes
+    its column's median, and a column that had blanks in training gains one that marks them. A blank category is one
+    more value. Past 500 columns of numbers, they are only scaled, as by `vector`.
 
     Parameters
     ----------

@@ -85,13 +85,13 @@ def test_a_heavy_tail_keeps_its_order():
 
 
 @pytest.mark.parametrize("seen", [[], [600], [9999] * 30, [-999] * 30], ids=["clean", "real", "high code", "low code"])
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_real_extreme_answers_like_the_most_extreme_training_rows(seen, sign):
+@pytest.mark.parametrize(("sign", "graph"), [(1, None), (1, {"X": Vector()}), (-1, {"X": Vector()})])
+def test_a_real_extreme_answers_like_the_most_extreme_training_rows(seen, sign, graph):
     table = np.random.default_rng(0).normal([100, 0, 0, 0], [15, 1, 1, 1], (300, 4))
     labels = table[:, 0] > 115
     table[np.flatnonzero(labels)[:1] if len(seen) == 1 else slice(len(seen)), 0] = seen
     new = np.outer([150, 200, 250, 300, 400, 600, 1e6], [1, 0, 0, 0])
-    model = FusionClassifier({"X": Vector()}).fit(sign * table, labels)
+    model = FusionClassifier(graph).fit(sign * table, labels)
     assert model.predict_proba(sign * new)[:, 1].min() > 0.8
 
 
