@@ -10,7 +10,7 @@ from cuefusion.cli.data_options import labelled_data
 from cuefusion.cli.model_options import chosen_model
 from cuefusion.cli.options import heavy_work
 from cuefusion.cli.terminal import as_text, working
-from cuefusion.errors import DataError, listing, unknown_labels, warn
+from cuefusion.errors import DataError, listing
 
 if TYPE_CHECKING:
     from cuefusion.data.dataset import Dataset
@@ -67,15 +67,12 @@ def _train_classifier(model: Any, dataset: "Dataset", output: Path) -> None:
 
 def _scorable_test(dataset: "Dataset") -> "Dataset | None":
     """The test samples that a model could get right. The labels of the others are named before the long work."""
-    import numpy as np
+    from cuefusion.engine.unseen import seen_labels
 
     if (test := dataset.test) is None or test.labels is None or dataset.labels is None:
         return None
-    if (known := np.isin(test.labels, dataset.labels)).all():
-        return test
-    sentence = unknown_labels(test.labels[~known], np.unique(dataset.labels))
-    warn(f"{sentence} That leaves {known.sum()} of the {len(test)} test samples to score.")
-    return test.take(known) if known.any() else None
+    seen = seen_labels(test.labels, dataset.labels, "Those samples are not scored.")
+    return test.take(seen) if seen.any() else None
 
 
 def _train_detector(model: Any, dataset: "Dataset", output: Path) -> None:

@@ -16,7 +16,7 @@ from cuefusion.engine.classes import Classes
 from cuefusion.engine.labels import checked_labels, refusing_weights_as_groups
 from cuefusion.engine.model import Model, Prediction
 from cuefusion.engine.problem import Problem
-from cuefusion.errors import DataError, unknown_labels, warn
+from cuefusion.engine.unseen import seen_labels
 from cuefusion.estimators.abstention import abstains
 from cuefusion.estimators.estimator import GraphEstimator
 from cuefusion.estimators.explanation import Explanation, decision_scores, explain
@@ -96,14 +96,7 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         views = as_views(X)
         views.check_order(labels=y)
-        labels, known = np.unique(checked_labels(y, len(views))).tolist(), self.classes_.tolist()
-        if unknown := [label for label in labels if label not in known]:
-            if isinstance(unknown[0], str) != isinstance(known[0], str):
-                raise DataError(f"{unknown_labels(unknown, known)} One side has text, and the other numbers.")
-            # A small fold of a search can hold just one class that its training part lacks, and must get a score.
-            if len(unknown) == len(labels) > 1:
-                raise DataError(f"The test labels are none of the training labels. {unknown_labels(unknown, known)}")
-            warn(f"{unknown_labels(unknown, known)} Those samples count as mistakes.")
+        seen_labels(checked_labels(y, len(views)), self.classes_)
         return float(super().score(views, y, sample_weight))
 
     def predict_or_abstain(self, X: Any, error_rate: float) -> np.ma.MaskedArray[Any, Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy.stats import hypergeom
 
 from cuefusion.arrays import Array, blocks
 from cuefusion.contracts.abilities import members_of
@@ -15,7 +16,7 @@ from cuefusion.engine.features import Features, extract_together
 from cuefusion.engine.labels import checked_labels, numbered_groups
 from cuefusion.engine.model import Model, Prediction
 from cuefusion.engine.problem import Problem
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, warn
 from cuefusion.estimators.outline import outline
 from cuefusion.evaluation.contenders import Key
 from cuefusion.evaluation.trials import Outcome, Results, outcome_of
@@ -27,6 +28,7 @@ from cuefusion.runtime.threads import parallel_map
 from cuefusion.samples.views import Views
 
 _ROWS_AT_ONCE = 256
+_TOO_GOOD = 0.001
 
 
 def cohort(model: Model, views: Views, y: Any, groups: Any) -> Problem:
@@ -61,6 +63,7 @@ def apply_model(model: Model, problem: Problem, chosen: str) -> Results:
     seen, features = positions_of(model, problem), list(find_all(Features, model.integrator))
     # The training frequencies are not saved. The cohort's own flatter a missing cue, and so no gain.
     frequencies = np.bincount(problem.labels, minlength=len(problem.classes))[seen] + 1e-9
+    wrong = np.zeros(len(problem.labels), dtype=bool)
 
     def run(block: slice) -> dict[Key, Outcome]:
         part = problem.take(np.arange(len(problem.labels))[block]).scoped()
@@ -71,13 +74,25 @@ def apply_model(model: Model, problem: Problem, chosen: str) -> Results:
         if len(graph.branches) == 1:
             said = {Key("cue", *graph.branches): (np.ones(len(part.labels), dtype=bool), fused)}
         said[Key("fusion", chosen)] = np.ones(len(part.labels), dtype=bool), fused
+        wrong[block] = seen[fused.margins.argmax(axis=1)] != part.labels
         advance(len(part.labels))
         return {key: outcome_of(part, seen, frequencies, *answer) for key, answer in said.items()}
 
     with progress.stage("Predicting", len(problem.labels)) as advance:
         parts = parallel_map(run, blocks(len(problem.labels), _ROWS_AT_ONCE))
+    _check_not_too_good(wrong, ~model.held_out.correct)
     outcomes = {key: Outcome.joined([part[key] for part in parts]) for key in parts[0]}
     return Results({key: attrs.evolve(outcome, outlines=[drawn]) for key, outcome in outcomes.items()}, {})
+
+
+def _check_not_too_good(wrong: Array, wrong_held_out: Array) -> None:
+    """Training samples show in their errors, by Fisher's exact test. Digests of them in a model could be guessed."""
+    errors = wrong.sum() + wrong_held_out.sum()
+    if hypergeom.cdf(wrong.sum(), len(wrong) + len(wrong_held_out), errors, len(wrong)) < _TOO_GOOD:
+        warn(
+            f"The model errs on {wrong.mean():.1%} of these samples, but on {wrong_held_out.mean():.1%} of those that "
+            "its training held out. If it was trained on these, or on copies of them, the figures are far too good."
+        )
 
 
 def _alone(model: Model, margins: Array) -> tuple[Array, Prediction | None]:

@@ -1,18 +1,17 @@
-"""Test labels that training never saw. No model can give them, so they are never scored without a word."""
+"""Test labels that training never saw, over the splits of an evaluation."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.errors import DataError, unknown_labels, warn
+from cuefusion.engine.unseen import check_types, seen_labels
+from cuefusion.errors import DataError, unknown_labels
 
 
 def with_test_labels(training: Array, test: Array) -> tuple[Array, Array]:
     """The classes of both, and the positions among them of the training labels and then the test labels."""
-    # Joining text and numbers would turn both into text.
-    if not set(test.tolist()) & set(training.tolist()):
-        raise _nothing_known(test, training)
+    check_types(test, training)  # Joining text and numbers would turn both into text.
     return np.unique(np.concatenate([training, test]), return_inverse=True)
 
 
@@ -22,16 +21,8 @@ def unseen_classes(trained: Sequence[Array], tested: Sequence[Array]) -> Array:
 
 
 def check_unseen(classes: Array, unseen: Array, tested: Array, trained: Array) -> None:
-    """Warn of unseen classes, or refuse if no other is tested. The last three are positions in `classes`."""
+    """Name unseen classes, or refuse if nothing else is left to compare. The last three are positions in `classes`."""
     if np.isin(tested, unseen).all():
-        raise _nothing_known(classes[np.setdiff1d(tested, trained)], classes[trained])
-    if len(unseen):
-        warn(f"{unknown_labels(classes[unseen], np.delete(classes, unseen))} Those samples count as mistakes.")
-
-
-def _nothing_known(test: Array, training: Array) -> DataError:
-    unknown, known = np.unique(test).tolist(), np.unique(training).tolist()
-    types = (
-        " One side has text, and the other numbers." if isinstance(unknown[0], str) != isinstance(known[0], str) else ""
-    )
-    return DataError(f"The test labels are none of the training labels. {unknown_labels(unknown, known)}{types}")
+        sentence = unknown_labels(classes[np.setdiff1d(tested, trained)], classes[trained])
+        raise DataError(f"The test labels are none of the training labels. {sentence}")
+    seen_labels(classes, np.delete(classes, unseen))

@@ -1,8 +1,12 @@
 import json
+import warnings
+from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from cuefusion import Branch, FusionClassifier, Views, evaluate, load
 from cuefusion.api import DataError, GraphError
@@ -90,7 +94,26 @@ def test_labels_that_training_never_saw_are_named(way, das, data):
     misspelt = np.where(y == "low", "Low", y)
     with pytest.warns(UserWarning, match=r"'Low' \(nearest: 'low'\)"):
         assert error(misspelt) == pytest.approx((das.predict(X) != misspelt).mean())
-    with pytest.raises(DataError, match=r"'high\.' \(nearest: 'high'\)"):
+    objection = partial(pytest.warns, UserWarning) if way == "score" else partial(pytest.raises, DataError)
+    with objection(match=r"'high\.' \(nearest: 'high'\)"):
         error(np.char.add(y, "."))
     with pytest.raises(DataError, match="never saw"):
         error(np.arange(len(y)) % 3)
+
+
+def test_folds_of_nothing_but_unseen_labels_score_zero():
+    X, y = np.random.default_rng(0).normal(size=(48, 3)), np.arange(48) // 12
+    with pytest.warns(UserWarning, match="never saw"):
+        scores = cross_val_score(FusionClassifier({"x": Branch()}), X, y, cv=KFold(2), error_score="raise")
+    assert scores.tolist() == [0, 0]
+
+
+def test_scoring_a_model_on_what_it_has_memorised_is_noticed():
+    X, y = np.random.default_rng(0).normal(size=(300, 20)), np.arange(300) % 2
+    X[:, 0] += y
+    model = FusionClassifier({"x": Branch(learner=KNeighborsClassifier(1))}).fit(X[:150], y[:150])
+    with pytest.warns(UserWarning, match=r"errs on 0\.0% of these samples"):
+        evaluate(X[:100], y[:100], model, cv="prefit")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        evaluate(X[150:], y[150:], model, cv="prefit")
