@@ -50,7 +50,7 @@ CLASSES = [value for name in api.__all__ if isinstance(value := getattr(api, nam
 INTERNAL = {
     "cache", "cache_key", "subject", "sources", "keeps_comparisons", "gram", "narrower_by", "shares_fit",
     "saved_as", "bound", "with_leaves", "learner_cues", "effective_kernel", "name_of", "seconds",
-    "joined", "on_support",
+    "joined", "on_support", "plain", "fused_by",
 }  # fmt: skip
 
 

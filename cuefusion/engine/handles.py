@@ -20,6 +20,7 @@ from cuefusion.contracts.task import Task
 from cuefusion.engine.evidence import BranchEvidence
 from cuefusion.engine.features import Features, extraction_seconds
 from cuefusion.engine.gram import gram_of
+from cuefusion.engine.nystrom import exact_if_it_fits
 from cuefusion.engine.search import best_trial, search
 from cuefusion.errors import PluginError
 from cuefusion.graph.branch import Branch, Fusion
@@ -41,7 +42,7 @@ class _NodeHandle(Handle):
         return extraction_seconds(self.node, self.whole.samples)
 
     def within(self, task: Task) -> Handle:
-        return handle_of(self.name, self.node, task)
+        return handle_of(self.name, self.node, exact_if_it_fits(task, self.node))
 
     def train(self, task: Task, retune: bool = False) -> Trained[Any]:
         return self._once((task.cache_key, retune), partial(self._train, task, retune))

@@ -65,6 +65,13 @@ def with_gram_that_fits(task: Task, graph: Fusion) -> Task:
     return attrs.evolve(task, samples=attrs.evolve(task.samples, keeps_comparisons=False), gram=gram)
 
 
+def exact_if_it_fits(part: Task, node: Branch | Fusion) -> Task:
+    """A part of a task, off the low-rank path if it is small enough to do without."""
+    if _exact_gigabytes(Fusion({"node": node}), len(part)) > execution().memory:
+        return part
+    return attrs.evolve(part, samples=attrs.evolve(part.samples, keeps_comparisons=True), gram=ExactGram())
+
+
 @attrs.frozen(eq=False)
 class Nystrom(ExactGram):
     training: Array

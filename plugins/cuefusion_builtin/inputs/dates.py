@@ -18,9 +18,9 @@ _DATE_LIKE = re.compile(r"\d[-/:]\d|\d\.\d+\.\d|\d[- ][^\W\d]{3}|[^\W\d]{3}[- .]
 _MOSTLY = 0.95
 _PARTS: dict[str, Callable[[Any], Any]] = {
     "seconds": lambda times: (times - np.datetime64(0, "s")).total_seconds(),
-    "day-of-year": lambda times: times.dayofyear,
+    "day-of-year": lambda times: times.day_of_year,
     "day": lambda times: times.day,
-    "weekday": lambda times: times.weekday,
+    "weekday": lambda times: times.day_of_week,
     "hour": lambda times: times.hour + times.minute / 60,
 }
 

@@ -17,6 +17,7 @@ from cuefusion.api import (
     Task,
     Trained,
     best_trial,
+    calibrated_loss,
     fill_missing,
     learned,
     nested,
@@ -28,10 +29,12 @@ from cuefusion_builtin.integrators.das import DAS
 from cuefusion_builtin.integrators.given_weights import LEAST_WEIGHT
 from cuefusion_builtin.integrators.joint import WITHIN, kernel_branches, owner, settled_races, skills
 from cuefusion_builtin.integrators.kernel_sum import KernelSum, split_margins
+from cuefusion_builtin.integrators.pooling import Discriminant, can_pool, pooled_out_of_fold
 from cuefusion_builtin.validators import positive
 
 # No branch can have this name.
 _JOINT = "__joint__"
+_CLEAR_GAIN, _LUCKY_NATS = 0.25, 5
 
 
 @attrs.frozen
@@ -43,6 +46,7 @@ class Auto(Integrator):
     Cross-validation widens the kernels, or narrows K by squaring it, which also lets the cues interact.
     A nested `auto` offers its kernels too, and a `race` its first. Where two or more races are on wide tables of
     plain numbers, and the joint machine is far ahead of every single one, those races are not run.
+    Where views each tell a part of the label, their margins are first pooled over the classes that each confuses.
 
     Parameters
     ----------
@@ -57,6 +61,8 @@ class Auto(Integrator):
 
     das_: DAS = learned()
     joint_: KernelSum | None = learned()
+    discriminants_: list[Discriminant] | None = learned()
+    """One for each branch, if their margins are pooled."""
     priors_: Priors | None = learned()
     """Only in models of format 1, where each `auto` corrected for imbalanced classes itself."""
 
@@ -78,16 +84,20 @@ class Auto(Integrator):
         if joint is not None:
             held_out = summed.held_out if task.target.supervised else _if_complete(summed.held_out, joint, task.samples)
             members[_JOINT] = Trained(joint, held_out)
-        das = DAS(ridge=self.ridge).fit_members(members, task)
-        return Trained(attrs.evolve(self, das_=das.predictor, joint_=joint, priors_=None), das.held_out, das.members)
+        das, discriminants = DAS(ridge=self.ridge).fit_members(members, task), None
+        inputs = {leaf.input for branch in branches.values() for _, leaf in branch.node.leaves()}
+        may_pool = len(inputs) > 1 and can_pool(task)
+        if may_pool and (pooled := self._pooled(members, task, calibrated_loss(das.held_out, task))):
+            das, discriminants = pooled, [Discriminant.fit(each.held_out, task) for each in trained]
+        fitted = attrs.evolve(self, das_=das.predictor, joint_=joint, discriminants_=discriminants, priors_=None)
+        return Trained(fitted, das.held_out, das.members)
 
     def margins(self, samples: Samples) -> Array:
-        if self.das_.good_ is None or self.joint_ is None:
-            margins = self.das_.margins(samples)
-            return margins if self.priors_ is None else self.priors_(margins)
-        margins = self.das_.member_margins(samples)
-        margins[-1] = _if_complete(margins[-1], self.joint_, samples)
-        return self.das_.combine(margins)
+        margins = self._member_margins(samples)
+        if self.das_.good_ is not None and self.joint_ is not None:
+            margins[-1] = _if_complete(margins[-1], self.joint_, samples)
+        fused = self.das_.combine(margins)
+        return fused if self.priors_ is None else self.priors_(fused)
 
     def members(self) -> Mapping[str, Predictor]:
         return {name: member for name, member in self.das_.members().items() if name != _JOINT}
@@ -103,7 +113,7 @@ class Auto(Integrator):
     def contributions(self, samples: Samples) -> dict[str, Array] | None:
         if self.das_.good_ is not None and self.joint_ is not None:
             return None
-        margins = self.das_.member_margins(samples)
+        margins = self._member_margins(samples)
         terms = dict(zip(self.das_.members_, self.das_.terms(margins), strict=True))
         if self.joint_ is not None:
             del terms[_JOINT]
@@ -119,12 +129,31 @@ class Auto(Integrator):
 
     def details(self, classes: Sequence[str]) -> list[str]:
         lines = [line.replace(_JOINT, "(joint)") for line in self.das_.details(classes)]
+        if self.discriminants_:
+            lines.append("each view's margins are pooled over the classes that it confuses")
         lines += [] if self.priors_ is None else [self.priors_.describe(classes)]
         return (
             lines
             if self.joint_ is None
             else [*lines, f"joint kernel = {self.joint_.machine_.transform}".replace(WITHIN, ".")]
         )
+
+    def _member_margins(self, samples: Samples) -> Array:
+        margins = self.das_.member_margins(samples)
+        for own, discriminant in zip(margins, self.discriminants_ or (), strict=False):
+            own[:] = discriminant(own)
+        return margins
+
+    def _pooled(self, members: Mapping[str, Trained[Predictor]], task: Task, loss: float) -> Trained[DAS] | None:
+        """DAS over the branches' pooled margins, if it is clearly better than `loss`."""
+        if (to_gain := max(_CLEAR_GAIN * loss, _LUCKY_NATS / len(task))) >= loss:
+            return None
+        pooled = {
+            name: member if name == _JOINT else attrs.evolve(member, held_out=pooled_out_of_fold(member.held_out, task))
+            for name, member in members.items()
+        }
+        das = DAS(ridge=self.ridge).fit_members(pooled, task)
+        return das if loss - calibrated_loss(das.held_out, task) > to_gain else None
 
     def _fit_joint(self, branches: Mapping[str, Handle], skills: Mapping[str, float], task: Task) -> Trained[KernelSum]:
         weights = {name: skill / sum(skills.values()) for name, skill in skills.items()}
