@@ -11,28 +11,32 @@ from scipy import sparse
 from scipy.special import exprel, pdtrc
 
 from cuefusion.arrays import Array, Batch
-from cuefusion.engine.free_columns import free_columns, hashed, log_chances
+from cuefusion.engine.free_columns import free_columns, hashed, log_chances, underived
 
 # A value is rich if chance would give it fewer twins than this.
 _RICH = 1e-7
 _MOST_BY_CHANCE, _SIGNIFICANCE = 1 / 3, 0.01
 # A handful of distinct values may be categories, such as sites, unless they are rich.
 _FEW_VALUES = 20
+# Grouping so small a share of the samples does no harm, so no time is spent on clearing them.
+_FEW_TWINS = 0.02
 # Further cells could not change the verdict. A table that is wide even so is mostly zeros, and is read as words are.
 _ENOUGH_CELLS, _MOST_COLUMNS = 64, 256
 
 
 def beyond_chance(tables: list[Batch], sizes: Array, labels: Array, only_rich: bool = False) -> Array:
     """Which distinct samples were copied. Each has a row in every table, occurs `sizes` times, and has a label."""
-    tables, count = [_thinned(table) for table in tables], len(sizes)
+    count, is_thorough = len(sizes), sizes[sizes > 1].sum() >= _FEW_TWINS * sizes.sum()
+    tables = [_thinned(table, _ENOUGH_CELLS if is_thorough else _ENOUGH_CELLS // 4) for table in tables]
     bags = [table for table in tables if sparse.issparse(table)]
-    columns = free_columns((table for table in tables if not sparse.issparse(table)), sizes)
+    columns = free_columns(table for table in tables if not sparse.issparse(table))
+    columns = underived(columns, sizes) if is_thorough else columns
     chances = np.exp(sum(map(_log_chances_of_cells, bags), log_chances(columns, count)))
     # A row of nothing but zeros and blanks says nothing of whose it is.
     chances[sum((table != 0).sum(axis=1) for table in tables) == 0] = 1
     rates = sizes.sum() * chances
     copied = (sizes > 1) & (rates < _RICH if only_rich or count < _FEW_VALUES else _in_excess(rates, sizes))
-    if copied.any():
+    if is_thorough and copied.any():
         codes = [sparse.csr_array(np.column_stack([column.codes + 1 for column in columns]))] if columns else []
         near_by_chance = count * chances * sum(1 / column.chances - 1 for column in columns)
         copied &= ~_typical(sparse.hstack(codes + bags, format="coo"), sizes, labels, copied, near_by_chance)
@@ -62,10 +66,10 @@ def _in_excess(rates: Array, sizes: Array) -> Array:
     return np.asarray(rates <= rates[order][passed].max(initial=-1))
 
 
-def _thinned(table: Batch) -> Batch:
-    """Enough of the columns, with 0 for NaN: an array if they are few, and otherwise sparse."""
+def _thinned(table: Batch, cells: int) -> Batch:
+    """Columns enough for so many cells a row, with 0 for NaN: an array if they are few, and otherwise sparse."""
     filled = table.nnz if sparse.issparse(table) else np.count_nonzero(table)
-    table = table[:, :: max(1, filled // table.shape[0] // _ENOUGH_CELLS)]
+    table = table[:, :: max(1, filled // table.shape[0] // cells)]
     if table.shape[1] > _MOST_COLUMNS:
         return sparse.csr_array(table)
     return np.nan_to_num(table.toarray() if sparse.issparse(table) else table)

@@ -33,9 +33,9 @@ class Column:
         return cls((ranks - counts.argmax()) % len(counts), chances[ranks])
 
 
-def free_columns(tables: Iterable[Array], sizes: Array) -> list[Column]:
-    """Of tables whose rows are distinct and occur `sizes` times, the columns that do not follow from others."""
-    return _underived(list(_joined_indicators(_varying(tables))), sizes)
+def free_columns(tables: Iterable[Array]) -> list[Column]:
+    """The columns of tables whose rows are distinct, with each one-hot code as one."""
+    return list(_joined_indicators(_varying(tables)))
 
 
 def _varying(tables: Iterable[Array]) -> list[Column]:
@@ -67,10 +67,11 @@ def _joined_indicators(columns: list[Column]) -> Iterator[Column]:
         yield Column.of(run)
 
 
-def _underived(columns: list[Column], sizes: Array) -> list[Column]:
+def underived(columns: list[Column], sizes: Array) -> list[Column]:
     """Some columns that tell the rows apart far better than chance would let them, or else all.
 
     The rows then fill the grid of those columns, as codes do, and the other columns are derived from them.
+    Each row occurs `sizes` times.
     """
     if len(columns) < 2:
         return columns

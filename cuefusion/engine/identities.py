@@ -133,7 +133,7 @@ def _single(values: Array) -> Array:
 
 def _cells(table: Batch, row: int) -> tuple[bytes, Array]:
     """Where a row's values are, and what they are."""
-    if not sparse.issparse(table):
+    if isinstance(table, np.ndarray):
         return b"", table[row]
     cells = slice(table.indptr[row], table.indptr[row + 1])
     return table.indices[cells].tobytes(), table.data[cells]
