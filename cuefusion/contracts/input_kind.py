@@ -37,6 +37,8 @@ class InputKind(Component):
 
     columns_: tuple[str, ...] | None = learned()
     """The columns that it reads, if training gave a DataFrame. The core sets this before `fit`."""
+    subject_: str | None = learned()
+    """The name of that DataFrame's index, if its values repeat. New files are joined on the column of that name."""
 
     @property
     def default_branches(self) -> Any:

@@ -1,7 +1,7 @@
 """Hands each view to the installed kind of input that claims it."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import attrs
@@ -44,8 +44,11 @@ def recognise(view: View) -> InputKind:
     if view.values is None:
         raise DataError(f"No training sample has the view {view.name!r}.")
     names, taken = view.column_names or (), {cue.takes for cue in view.cues}
+    index: Any = view.values.index if names else None
+    is_by_subject = index is not None and isinstance(index.name, str) and not index.is_unique
+    placed = partial(attrs.evolve, columns_=view.column_names, subject_=index.name if is_by_subject else None)
     if (stated := view.kinds.get(names[0] if len(names) == 1 else view.name)) is not None:
-        return attrs.evolve(resolve("input", stated), columns_=view.column_names)
+        return placed(resolve("input", stated))
 
     def rank(kind: InputKind) -> tuple[bool, float]:
         with blaming(kind):
@@ -54,7 +57,7 @@ def recognise(view: View) -> InputKind:
 
     if not (kinds := installed_kinds()):
         raise PluginError("No kind of input is installed. `cuefusion list-plugins` says which plugins did not load.")
-    return attrs.evolve(max(kinds, key=rank), columns_=view.column_names)
+    return placed(max(kinds, key=rank))
 
 
 def unusual_columns(view: View) -> list[str]:

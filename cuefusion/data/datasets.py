@@ -119,7 +119,14 @@ def read_inputs(
 
 
 def _kinds_in(view: View) -> list[InputKind]:
-    return [recognise(view), *recognise_columns(view).values()]
+    """The kinds that the test part must have. It needs no column of ids."""
+    if not (columns := recognise_columns(view)):
+        return [recognise(view)]
+    needed = [name for name in view.column_names or () if name not in columns or columns[name].default_branches]
+    return [
+        attrs.evolve(recognise(view), columns_=tuple(needed)),
+        *(columns[name] for name in needed if name in columns),
+    ]
 
 
 def _is_frame(values: Any) -> bool:

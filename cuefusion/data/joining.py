@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from cuefusion.arrays import Array
 from cuefusion.data.dataset import plain_name
@@ -18,10 +19,11 @@ from cuefusion.errors import DataError, listing, warn
 class Join:
     """The samples, in order of first appearance, and which row of each table each sample has, or -1."""
 
-    def __init__(self, tables: Sequence[Table], training: bool) -> None:
-        self.tables, self.rows = tables, dict[Table, Array]()
-        visits, role, subjects = _many_to_one(tables, training)
-        own = [table for table in tables if table not in subjects]
+    def __init__(self, tables: Sequence[Table], training: bool, subjects: Sequence[Table] = ()) -> None:
+        """`subjects` are the tables that a model is known to read by subject. Otherwise repeats show which are."""
+        self.rows: dict[Table, Array] = {}
+        visits, role, self._subjects = _many_to_one(tables, training, subjects)
+        own = [table for table in tables if table not in self._subjects]
         keys = {table: _ids(table, len(own) > 1) for table in own}
         if len(own) > 1 and any(keys.values()):
             self._on_ids(keys)
@@ -29,10 +31,10 @@ class Join:
             self._row_by_row(own, keys[own[0]])
         self.groups = self.shared("group")
         if visits is not None:
-            of_samples = self._column(visits, role)
-            for table in subjects:
-                self._on_subjects(table, of_samples, training)
-            self.groups = of_samples.astype(str) if self.groups is None else self.groups
+            self._of_samples = pd.Index(self._column(visits, role), name=visits.names[visits.roles[role]])
+            for table in self._subjects:
+                self._on_subjects(table, _subjects_in(table, role), training)
+            self.groups = self._of_samples.to_numpy(str) if self.groups is None else self.groups
 
     def _row_by_row(self, tables: Sequence[Table], ids: list[str]) -> None:
         if len({len(table.lines) for table in tables}) > 1:
@@ -56,8 +58,10 @@ class Join:
             if absent := [self.ids[sample] for sample in np.flatnonzero(rows < 0)]:
                 warn(f"{table.path} has no row for these ids: {listing(absent)}.")
 
-    def _on_subjects(self, table: Table, subjects: Array, training: bool) -> None:
-        keys = table.text("id" if "id" in table.roles else "group")
+    def _on_subjects(self, table: Table, keys: list[str], training: bool) -> None:
+        if repeated := _repeats(keys):
+            raise DataError(f"{table.path} has more than one row for these subjects: {listing(repeated)}.")
+        subjects = self._of_samples.to_numpy(object)
         self.rows[table] = rows = _positions(subjects.tolist(), keys)
         if training and (idle := sorted(set(keys) - set(subjects))):
             warn(f"These subjects of {table.path} have no visit, and are left out: {listing(idle)}.")
@@ -91,6 +95,8 @@ class Join:
     def values(self, block: Block) -> Any:
         """The block with a row for each sample: a DataFrame, or a list if it has no names."""
         frame = block.table.frame(block.columns).reindex(self.rows[block.table]).reset_index(drop=True)
+        if block.table in self._subjects:
+            frame.index = self._of_samples  # From this the model learns to read the view by subject.
         if block.names is not None:
             return frame.set_axis(block.names, axis=1)
         cells = frame.iloc[:, 0]
@@ -102,31 +108,42 @@ def _positions(wanted: Sequence[str], keys: Sequence[str]) -> Array:
     return np.array([numbers.get(key, -1) for key in wanted])
 
 
-def _many_to_one(tables: Sequence[Table], training: bool) -> tuple[Table | None, str, list[Table]]:
+def _many_to_one(
+    tables: Sequence[Table], training: bool, known: Sequence[Table]
+) -> tuple[Table | None, str, list[Table]]:
     """A table of visits, the role of its column of subjects, and the tables that have a row for each subject."""
-    for role in ("group", "id") if len(tables) > 1 else ():
-        if holders := [table for table in tables if role in table.roles]:
-            # Where nothing repeats, the visits are the table that has ids or, failing that, fewer rows.
-            visits = min(holders, key=lambda t: (not _repeats(t.text(role)), "id" not in t.roles, len(t.lines)))
+    if known:
+        for visits in (table for table in tables if table not in known and "group" in table.roles):
+            return visits, "group", list(known)
+        raise DataError(f"The model reads {known[0].path} by subject, but no other table has the column of subjects.")
+    for role, visits in product(("group", "id") if len(tables) > 1 else (), tables):
+        if role in visits.roles and _repeats(visits.text(role)):
             others = [table for table in tables if table is not visits]
             if subjects := [table for table in others if _lists_subjects(table, visits, role, training)]:
                 return visits, role, subjects
     return None, "", []
 
 
+def _subjects_in(table: Table, role: str) -> list[str]:
+    """The column with the role that the visits' has, or else the id. Row names are not subjects."""
+    is_named = "id" in table.roles and table.names[table.roles["id"]]
+    return table.text(role) if role in table.roles else table.text("id") if is_named else []
+
+
 def _lists_subjects(table: Table, visits: Table, role: str, training: bool) -> bool:
-    if (key := "id" if "id" in table.roles else "group") not in table.roles:
-        return False
-    keys, subjects = table.text(key), visits.text(role)
+    keys, subjects = _subjects_in(table, role), visits.text(role)
     if _repeats(keys) or not set(keys) & set(subjects):
         return False
     if role == "id":
         # A few repeats, or repeats that differ in nothing but the label, are more likely a slip than visits.
         is_usual = not training or len(_repeats(subjects)) >= len(set(subjects)) / 4
-        return key == "id" and bool(_repeats(subjects)) and is_usual and len(visits.names) > len(visits.roles)
-    if key == "group" or "id" not in visits.roles or not set(keys) & set(visits.text("id")):
+        return is_usual and len(visits.names) > len(visits.roles)
+    if not all("id" in each.roles for each in (table, visits)) or not set(table.text("id")) & set(visits.text("id")):
         return True
-    # Both tables may count their rows from 1. Then it takes a name, as in subjects.csv and subject_id.
+    # The ids may be those of the same samples, or both tables may count their rows from 1.
+    if role in table.roles:
+        subject_of = dict(zip(visits.text("id"), subjects, strict=True))
+        return any(subject_of.get(row, key) != key for row, key in zip(table.text("id"), keys, strict=True))
     return plain_name(visits.names[visits.roles[role]]).removesuffix("id") == plain_name(table.path.stem).rstrip("s")
 
 

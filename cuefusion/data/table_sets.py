@@ -8,7 +8,7 @@ import pandas as pd
 
 from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name, reads_files_alone, trained_columns
-from cuefusion.data.features import Block, check_unused, kept_names, trained_block, training_blocks
+from cuefusion.data.features import check_unused, kept_names, trained_block, training_blocks
 from cuefusion.data.joining import Join, unannounced_id
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing
@@ -20,14 +20,19 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
     trained = {
         name: kind for view in wanted or () for name, kind in trained_columns(view, (wanted or {})[view]).items()
     }
+    by_subject = {view: kinds for view, kinds in (wanted or {}).items() if kinds[0].subject_ and len(paths) > 1}
+    for kinds in by_subject.values():
+        reading = attrs.evolve(reading, group=kinds[0].subject_)
     tables = stack_batches([Table(path, reading, trained) for path in paths], reading, wanted)
-    if reading.id is None and (key := unannounced_id(tables, trained)):
+    if reading.id is None and not by_subject and (key := unannounced_id(tables, trained)):
         tables = [Table(path, attrs.evolve(reading, id=key), trained) for path in paths]
     names = [name for table in tables for name in table.names]
     reading.check_found([role for table in tables for role in table.roles], names, listing(paths))
-    join = Join(tables, training=wanted is None)
+    blocks = {view: trained_block(tables, reading, view, kinds) for view, kinds in (wanted or {}).items()}
+    of_visits = {block.table for view, block in blocks.items() if block and view not in by_subject}
+    subjects = [block.table for block in blocks.values() if block and of_visits and block.table not in of_visits]
+    join = Join(tables, wanted is None, subjects)
     labels = join.shared("label")
-    blocks: dict[str, Block | None] = {}
     if wanted is None:
         for table in tables:
             if "label" in table.roles and reading.label is None:
@@ -36,8 +41,6 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         blocks |= training_blocks(tables, reading, own_labels)
         if len(blocks) == 1 and not reading.views and (len(tables) == 1 or any("image" in t.roles for t in tables)):
             blocks = {ONLY_VIEW: blocks.popitem()[1]}
-    else:
-        blocks |= {view: trained_block(tables, reading, view, kinds) for view, kinds in wanted.items()}
     if not (found := list(filter(None, blocks.values()))):
         needs = "the columns that the model was trained on" if wanted else "a column that could be a feature"
         needs = "a column named image" if wanted and all(map(reads_files_alone, wanted.values())) else needs

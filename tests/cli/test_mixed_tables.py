@@ -149,13 +149,24 @@ def test_visits_join_their_subjects(tmp_path, visits, subjects, ids, options):
     assert dataset.groups.tolist() == list("2123")
 
 
-def test_a_new_visit_finds_its_subject_and_the_others_are_no_samples(cli):
+@pytest.mark.parametrize("own_id", ["", "id"])
+def test_a_column_of_subjects_goes_before_the_numbers_of_rows(tmp_path, own_id):
+    (tmp_path / "visits.csv").write_text("id,patient,pulse,label\n1,2,60.5,a\n2,1,70.5,b\n3,2,80.5,a\n")
+    (tmp_path / "people.csv").write_text(f"{own_id},patient,sex\n1,1,f\n2,2,m\n")
+    assert read_dataset(["visits.csv", "people.csv"]).data["people"].sex.tolist() == list("mfm")
+
+
+@pytest.mark.parametrize("visits", [[7, 4, 99], [7, 4, *range(100, 140), 99]])
+def test_new_visits_find_their_subjects_as_in_training(cli, visits):
     rng, subject = np.random.default_rng(0), np.repeat(np.arange(40), 3)
-    people = pd.DataFrame({"subject": range(40), "age": rng.normal(40 + 30 * (np.arange(40) % 2), 3)})
+    people = pd.DataFrame({"client": range(40), "age": rng.normal(40 + 30 * (np.arange(40) % 2), 3)})
     people.assign(label=np.arange(40) % 2).to_csv("people.csv", index=False)
-    pd.DataFrame({"subject": subject, "pulse": rng.normal(size=120)}).to_csv("visits.csv", index=False)
-    assert "120 samples in 40 groups" in cli("train", "visits.csv", "people.csv", "-o", "model").stderr
-    pd.DataFrame({"subject": [7, 4, 99], "pulse": 0.5}).to_csv("new.csv", index=False)
+    pd.DataFrame({"client": subject, "pulse": rng.normal(size=120)}).to_csv("visits.csv", index=False)
+    assert (
+        "120 samples in 40 groups"
+        in cli("train", "visits.csv", "people.csv", "-o", "model", "--group", "client").stderr
+    )
+    pd.DataFrame({"client": visits, "pulse": 0.5}).to_csv("new.csv", index=False)
     result = cli("predict", "model", "people.csv", "new.csv")
-    assert "no row for these subjects: 99" in result.stderr
-    assert (len(answers(result)), *answers(result).label[:2]) == (3, 1, 0)
+    assert f"no row for these subjects: {visits[2]}" in result.stderr
+    assert (len(answers(result)), *answers(result).label[:2]) == (len(visits), 1, 0)
