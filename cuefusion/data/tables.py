@@ -44,6 +44,7 @@ from cuefusion.samples.image import Masked
 from cuefusion.samples.view import UNKNOWN
 
 _LINES_SAMPLED, _CELLS_SAMPLED = 200, 20_000
+_VAGUE = ("path", "file")
 
 
 class Table:
@@ -84,6 +85,8 @@ class Table:
 
     def _find_files(self) -> list[int]:
         """The columns that name files. Unless one has the role of the image, the first that could takes it."""
+        if (image := self.roles.get("image")) is not None and self._is_no_file(image):
+            del self.roles["image"]
         taken = {*self.roles.values(), *self._known, *self.matching(self._reading.ignore)}
         guessed = [
             at
@@ -94,6 +97,8 @@ class Table:
             is_manifest = not any(map(NUMBER.fullmatch, self._feature_cells(self._sample)))
             for at in (at for at in guessed if is_manifest or (not self._reading.views and self.has_files(at))):
                 self.roles.setdefault("image", at)
+        if "image" not in self.roles and self._reading.mask is None:
+            self.roles.pop("mask", None)
         known = [at for at, kind in self._known.items() if kind.suffixes]
         return sorted(
             {*guessed, *known, *self.named_files, *(at for role, at in self.roles.items() if role == "image")}
@@ -105,6 +110,15 @@ class Table:
         rows = self._sample[self._header_row + 1 :][: max(2, _CELLS_SAMPLED // len(self.names))]
         columns = zip_longest(self.names, *rows, fillvalue="")
         return [[text for cell in cells if (text := cell.strip()) not in BLANKS] for _, *cells in columns]
+
+    def _is_no_file(self, column: int) -> bool:
+        """A column that is only called "path" or "file" may hold pages of a site, or case numbers."""
+        is_vague = self.names[column].lower() in _VAGUE and not self._reading.images and self._first_cells[column]
+        return (
+            bool(is_vague)
+            and not any(map(is_sample, map(Path, self._first_cells[column])))
+            and not self.has_files(column)
+        )
 
     def has_files(self, column: int) -> bool:
         """Whether any of the first files that a column names is there."""

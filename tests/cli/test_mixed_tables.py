@@ -103,6 +103,14 @@ def test_names_of_files_that_are_elsewhere_are_no_feature(tmp_path):
         assert list(read_dataset("t.csv").data["X"]) == ["size"]
 
 
+def test_a_path_and_a_mask_that_name_no_files_are_features(tmp_path):
+    (tmp_path / "t.csv").write_text("path,mask,label\n/shop/cart,yes,x\n/shop/help,no,y\n")
+    assert read_dataset("t.csv").data["X"].to_dict("list") == {
+        "path": ["/shop/cart", "/shop/help"],
+        "mask": ["yes", "no"],
+    }
+
+
 def test_a_model_of_a_list_of_texts_reads_a_table(cli):
     frame, labels = mixed_table(60)
     sounds = [label[-1] for label in labels]

@@ -25,8 +25,9 @@ def spread_over(view: View) -> list[Any]:
     first = view.first
     if not (isinstance(first, str | PathLike | Masked) or hasattr(first, "getbands") or getattr(first, "ndim", 0) > 1):
         return []
-    values = view.select(view.column_names).iloc[:, 0] if view.column_names else view.values
-    return evenly([sample for sample in values if not is_missing(sample)], _SAMPLES_SEEN)
+    if view.cells is not None:
+        return evenly(view.cells.dropna().array, _SAMPLES_SEEN)
+    return evenly([sample for sample in view.values if not is_missing(sample)], _SAMPLES_SEEN)
 
 
 def claim_on_files(samples: list[Any], suffixes: tuple[str, ...]) -> float:
