@@ -154,16 +154,18 @@ def _candidates(table: Table, columns: Sequence[int], reading: Reading) -> list[
 
 def _features(table: Table, columns: list[int], reading: Reading, labels: Array | None) -> list[int]:
     """The columns less those that would give the answer away, and those that name files which are not there."""
-    kept = {*table.matching(reading.keep), *table.stated, *table.named_files, *table.roles.values()}
-    if absent := [at for at in table.file_columns if at in columns and at not in kept and not table.has_files(at)]:
+    kept = {*table.matching(reading.keep), *table.named_files, *table.roles.values()}
+    stated = {*kept, *table.stated}
+    if absent := [at for at in table.file_columns if at in columns and at not in stated and not table.has_files(at)]:
         listed = listing(repr(table.names[at]) for at in absent)
         warn(f"These columns of {table.path} name files that are not beside it, and are not features: {listed}.")
     # These are not even parsed, since ids such as 12a are no numbers.
-    named = [at for at in columns if at not in kept and at not in table.file_columns and names_a_key(table.names[at])]
+    named = [at for at in columns if at not in stated and at not in table.file_columns and names_a_key(table.names[at])]
     left_out = {*absent, *named}
     numeric = [at for at in columns if at not in left_out and not table.is_text(at)]
     classes = None if labels is None else np.where(labels == "", -1, np.unique(labels, return_inverse=True)[1])
-    found = find_leaks(table.numbers(numeric), [table.names[at] for at in numeric], classes, table.parts)
+    names, known = [table.names[at] for at in numeric], [n for n, at in enumerate(numeric) if at in table.stated]
+    found = find_leaks(table.numbers(numeric), names, classes, table.parts, stated=known)
     leaks = {numeric[at]: leak for at, leak in found.items() if numeric[at] not in kept}
     leaks |= dict.fromkeys(named, Leak.KEY)
     report_leaks(leaks, table.names, str(table.path), "--keep", "Leave them out with --ignore")

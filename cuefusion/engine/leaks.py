@@ -19,11 +19,20 @@ from cuefusion.samples.view import ONLY_VIEW
 from cuefusion.samples.views import Views
 
 
-def without_leaks(views: Views, sources: Sources, labels: Any) -> Sources:
-    """The sources, with each kind fitted again without the leaking columns, so that prediction skips those too."""
+def without_leaks(views: Views, sources: Sources, labels: Any, may_drop: bool = False) -> Sources:
+    """The sources, with each kind fitted again without the leaking columns, so that prediction skips those too.
+
+    With `may_drop`, an input that has no column left is dropped, as long as some other remains.
+    """
     tables = [input for input, source in sources.items() if _is_whole_table(input, source, views)]
     classes = _numbered(labels, len(views)) if tables else None
-    return {**sources, **{input: _narrowed(views, input, sources[input], classes) for input in tables}}
+    rest = dict(sources)
+    for input in tables:
+        if (source := _narrowed(views, input, rest[input], classes, may_drop and len(rest) > 1)) is None:
+            del rest[input]
+        else:
+            rest[input] = source
+    return rest
 
 
 def name_unread_columns(views: Views, sources: Sources) -> None:
@@ -62,15 +71,16 @@ def _numbered(labels: Any, count: int) -> Array | None:
         return None
 
 
-def _narrowed(views: Views, input: Input, source: Source, classes: Array | None) -> Source:
+def _narrowed(views: Views, input: Input, source: Source, classes: Array | None, may_drop: bool) -> Source | None:
     view, kind, names, data = views.view(input.view), source.kind, source.kind.columns_, source.data
     if kind.origins is not None:
         # Each column is judged by the first that it gives, which for a date is the time itself.
         firsts = {name: at for at, name in reversed(list(enumerate(kind.origins)))}
         names, data = tuple(firsts), data[:, list(firsts.values())]
     width = data.shape[1]
-    if leaks := _leaks(data, names, classes, view.values.index if hasattr(view.values, "iloc") else None):
-        kept = _kept([*views.keep, *views.kinds], names or [None] * width)
+    stated = {at for at, name in enumerate(names or ()) if name in views.kinds}
+    if leaks := _leaks(data, names, classes, view.values.index if hasattr(view.values, "iloc") else None, stated):
+        kept = _kept(views.keep, names or [None] * width)
         if kind.origins is not None:
             # Category codes have no order, so one that seems to follow the labels is only a good cue.
             coded = {kind.origins[at] for at in kind.categorical}
@@ -83,6 +93,8 @@ def _narrowed(views: Views, input: Input, source: Source, classes: Array | None)
     place = view.title.replace("The view", "the view", 1)
     report_leaks(leaks, names, place, to_keep, "Remove them")
     if len(leaks) == width:
+        if may_drop:
+            return None
         raise DataError(f"No column of {place} could be a feature. Remove the view, or give {to_keep}.")
     ends = pairwise([-1, *sorted(leaks), width])
     rest = Input(input.view, tuple(f"{before + 1}:{after}" for before, after in ends if after > before + 1))
@@ -91,17 +103,19 @@ def _narrowed(views: Views, input: Input, source: Source, classes: Array | None)
     return fit_sources(views, [rest])[rest]
 
 
-def _leaks(data: Any, names: Sequence[str] | None, classes: Array | None, index: Any) -> dict[int, Leak]:
+def _leaks(
+    data: Any, names: Sequence[str] | None, classes: Array | None, index: Any, stated: set[int]
+) -> dict[int, Leak]:
     if sparse.issparse(data):
         # Only a column that is mostly filled can count rows, and such columns are cheap to make dense.
         filled = np.flatnonzero(2 * np.bincount(data.indices, minlength=data.shape[1]) >= data.shape[0])
         return {int(filled[at]): leak for at, leak in find_leaks(data[:, filled].toarray(), None, classes).items()}
     if index is None or index.dtype.kind not in "iu" or index.is_monotonic_increasing:
-        return find_leaks(data, names, classes)
+        return find_leaks(data, names, classes, stated=stated)
     # An index remembers the order of rows that have been shuffled, and where stacked tables meet.
     if index.is_unique:
-        return find_leaks(data, names, classes, orders=[np.argsort(index.to_numpy())])
-    return find_leaks(data, names, classes, parts=np.cumsum(index == index[0]))
+        return find_leaks(data, names, classes, orders=[np.argsort(index.to_numpy())], stated=stated)
+    return find_leaks(data, names, classes, parts=np.cumsum(index == index[0]), stated=stated)
 
 
 def _kept(keep: Sequence[str | int], names: Sequence[str | None]) -> set[int]:

@@ -4,10 +4,12 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy.special import bdtrc
 
-from cuefusion.arrays import Array
+from cuefusion.arrays import Array, blocks
 from cuefusion.contracts.abilities import AdaptsToOneClass, able
 from cuefusion.contracts.cue import Cue
+from cuefusion.contracts.evidence import Predictor
 from cuefusion.contracts.kernel import DistanceKernel
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.task import Task
@@ -18,6 +20,11 @@ from cuefusion.engine.folds import assign_folds
 from cuefusion.engine.handles import FusionHandle
 from cuefusion.engine.target import Adapted, BaseTarget
 from cuefusion.errors import DataError, GraphError, warn
+
+# Equal samples can differ by this much in single precision.
+_TIE = 1e-5
+_ROWS_TRIED, _CHANCE = 128, 0.001
+_ROWS_AT_ONCE = 1024
 
 
 @attrs.frozen
@@ -56,15 +63,39 @@ class OneClass(BaseTarget):
     def calibrate(self, handle: FusionHandle, coverage: Array, task: Task) -> AlarmThreshold:
         trained = handle.train(task)
         _check_diagonals(trained.predictor, task.samples)
-        held_out = trained.held_out[~np.isnan(trained.held_out)]
-        if not len(held_out):
+        scored = ~np.isnan(trained.held_out[:, 0])
+        if not len(held_out := trained.held_out[scored, 0]):
             raise DataError("No cue has training samples in two folds, so none can be held out to set the threshold.")
         if (lowest := 1 / (len(held_out) + 1)) > self.false_alarm_rate:
             warn(
                 f"{len(held_out)} good samples cannot show a false-alarm rate of {self.false_alarm_rate:.2%}. "
                 f"Expect about {lowest:.2%}."
             )
-        return AlarmThreshold(self.false_alarm_rate, held_out)
+        alarm = AlarmThreshold(self.false_alarm_rate, held_out)
+        return _below_ties(alarm, trained.predictor, task.samples.take(scored))
+
+
+def _below_ties(alarm: AlarmThreshold, final: Predictor, samples: Samples) -> AlarmThreshold:
+    """The threshold, once the scores of samples that tie are lowered to just under the final model's, if that is less.
+
+    New samples will tie with them too, and all fall on one side of the threshold. So the slightest shift from the
+    folds' models to the final one could make alarms of them all.
+    """
+
+    def own_scores(rows: Array) -> Array:
+        parts = (samples.take(rows[block]).scoped() for block in blocks(len(rows), _ROWS_AT_ONCE))
+        return np.concatenate([final.margins(part)[:, 0] for part in parts])
+
+    held_out, rows = alarm.held_out, np.arange(len(samples))
+    # Scores that only nearly tie show in more alarms on the training samples themselves than chance explains.
+    alarms = own_scores(rows[:: -(-len(rows) // _ROWS_TRIED)]) < alarm.threshold
+    is_shifted = bdtrc(alarms.sum() - 1, len(alarms), max(alarm.false_alarm_rate, 1 / len(rows))) < _CHANCE
+    if not is_shifted and len(np.unique(held_out.round(9))) == len(held_out):
+        return alarm
+    order = np.argsort(own := own_scores(rows))
+    close = np.diff(own[order]) < _TIE
+    tied = is_shifted | np.isin(rows, [order[:-1][close], order[1:][close]])
+    return attrs.evolve(alarm, held_out=np.where(tied, np.minimum(held_out, own - _TIE), held_out))
 
 
 def _check_diagonals(fitted: object, samples: Samples) -> None:

@@ -29,7 +29,7 @@ from cuefusion.engine.target import BaseTarget
 from cuefusion.errors import DataError, GraphError, listing, warn
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_inputs, check_missing, checked
-from cuefusion.graph.defaults import on_own_columns
+from cuefusion.graph.defaults import on_own_columns, without_inputs
 from cuefusion.samples.views import as_views
 
 
@@ -48,8 +48,17 @@ class Problem:
 
     @classmethod
     def pose(
-        cls, graph: Fusion, target: BaseTarget, data: Any, labels: Any, groups: Any = None, weights: Any = None
+        cls,
+        graph: Fusion,
+        target: BaseTarget,
+        data: Any,
+        labels: Any,
+        groups: Any = None,
+        weights: Any = None,
+        *,
+        is_default: bool = False,
     ) -> Problem:
+        """A graph that `is_default` loses any branch whose columns all leak, since nobody asked for that branch."""
         views = as_views(data)
         views.check_order(labels=labels, groups=groups, weights=weights)
         graph = checked(on_own_columns(graph.bound(views.views), views))
@@ -58,7 +67,10 @@ class Problem:
         name_unread_columns(views, sources)
         # Dropping a column would shift the positions that a cue was given.
         fixed = {input for input, cue in cues if getattr(cue, "categorical", ())}
-        sources = {**sources, **without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels)}
+        free = without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels, is_default)
+        if emptied := sources.keys() - free.keys() - fixed:
+            graph = checked(without_inputs(graph, emptied))
+        sources = {at: free.get(at, sources[at]) for at in sources if at not in emptied}
         sources = {input: attrs.evolve(each, kind=target.adapt(each.kind)) for input, each in sources.items()}
         graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))

@@ -76,7 +76,15 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         """
         views = self._views(X)
         with self._working():
-            problem = Problem.pose(self.as_fusion(views), Classes(self.class_weight), views, y, groups, sample_weight)
+            problem = Problem.pose(
+                self.as_fusion(views),
+                Classes(self.class_weight),
+                views,
+                y,
+                groups,
+                sample_weight,
+                is_default=self.branches is None,
+            )
             return self._adopt(problem.train(self.cv, self.random_state))
 
     def predict(self, X: Any) -> Array:

@@ -76,7 +76,14 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
             raise GraphError(f"false_alarm_rate lies between 0 and 1, and cannot be {self.false_alarm_rate!r}.")
         views = self._views(X)
         with self._working():
-            problem = Problem.pose(self._graph(views), OneClass(float(self.false_alarm_rate)), views, None, groups)
+            problem = Problem.pose(
+                self._graph(views),
+                OneClass(float(self.false_alarm_rate)),
+                views,
+                None,
+                groups,
+                is_default=self.branches is None,
+            )
             return self._adopt(problem.train(self.cv, self.random_state))
 
     def predict(self, X: Any) -> Array:

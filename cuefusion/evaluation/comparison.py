@@ -55,7 +55,9 @@ def compare(
         if prefit:
             problem = cohort(model.model_, views, y, groups)
         else:
-            problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
+            problem = Problem.pose(
+                model.as_fusion(views), Classes(model.class_weight), views, y, groups, is_default=model.branches is None
+            )
         if isinstance(test, tuple):
             problem, test = appended(problem, views, groups, *test), slice(len(views), None)
         problem = attrs.evolve(problem, graph=innermost(problem.graph))

@@ -29,7 +29,9 @@ class Experiment:
 
     def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
         self._model, views = model, model._views(X)
-        problem = Problem.pose(model.as_fusion(views), Classes(model.class_weight), views, y, groups)
+        problem = Problem.pose(
+            model.as_fusion(views), Classes(model.class_weight), views, y, groups, is_default=model.branches is None
+        )
         with model._working():
             self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples, problem.labels))
 

@@ -7,7 +7,7 @@ from os import PathLike
 
 import attrs
 
-from cuefusion.contracts.input_kind import InputKind
+from cuefusion.contracts.input_kind import Input, InputKind
 from cuefusion.contracts.reading import parts_of, recognise_columns
 from cuefusion.errors import DataError, GraphError, listing, suggestion
 from cuefusion.graph.branch import Branch, Fusion
@@ -55,6 +55,15 @@ def on_own_columns(graph: Fusion, views: Views) -> Fusion:
         return attrs.evolve(branch, columns=tuple(own)) if own else branch
 
     return graph.with_leaves(placed)
+
+
+def without_inputs(graph: Fusion, inputs: Collection[Input]) -> Fusion:
+    """A bound graph less the branches that read these inputs, and less the fusions that have no others."""
+    kept: dict[str, Branch | Fusion] = {}
+    for name, node in graph.branches.items():
+        if any(leaf.input not in inputs for _, leaf in node.leaves((name,))):
+            kept[name] = without_inputs(node, inputs) if isinstance(node, Fusion) else node
+    return attrs.evolve(graph, branches=kept)
 
 
 def _inputs(views: Views) -> dict[str, tuple[View, InputKind]]:

@@ -4,7 +4,7 @@ Each test first rules out nearly every column from a few rows, so that wide and 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
 from itertools import chain, pairwise
 
@@ -45,11 +45,13 @@ def find_leaks(
     classes: Array | None,
     parts: Array | None = None,
     orders: Sequence[Array] = (),
+    stated: Collection[int] = (),
 ) -> dict[int, Leak]:
     """The leaking columns, by position.
 
     `classes` are numbered from 0, with -1 for a row without a label. `parts` numbers the tables that were stacked to
-    make this one, and `orders` are other orders that the rows once had.
+    make this one, and `orders` are other orders that the rows once had. A column whose kind was `stated` is not
+    guessed to be an id, and is judged only by how it goes with the labels.
 
     >>> find_leaks(np.column_stack([np.arange(20), np.arange(20) % 2]), None, np.arange(20) % 2)
     {0: <Leak.KEY: 'look like ids or labels'>, 1: <Leak.COPY: 'repeat the labels'>}
@@ -59,9 +61,9 @@ def find_leaks(
     orders, unique = (np.arange(len(matrix)), *orders), _unique_whole_numbers(matrix)
     counters = [at for at in unique if _counts_rows(matrix[:, at], orders)]
     serials = [at for at in unique if _are_serial_numbers(matrix[:, at])]
-    found = dict.fromkeys([*keys, *counters], Leak.KEY)
+    found = {at: Leak.KEY for at in (*keys, *counters) if at not in stated}
     if classes is None or not (labelled := classes >= 0).any():
-        return found | dict.fromkeys(serials, Leak.KEY)
+        return found | {at: Leak.KEY for at in serials if at not in stated}
     for at in _copies(matrix, classes, np.flatnonzero(labelled)):
         found.setdefault(at, Leak.COPY)
     times = clocks(matrix, names)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from cuefusion.arrays import Array
 from cuefusion.errors import DataError, listing
+from cuefusion.samples.columns import columns_matching
 from cuefusion.samples.view import ONLY_VIEW, View
 
 
@@ -40,8 +41,8 @@ class Views:
             raise DataError(f"value_range is the values of black and of white, such as (0, 4095), not {value_range!r}.")
         self.value_range = value_range
         self.keep = (keep,) if isinstance(keep, str) else tuple(keep)
-        self.kinds = {str(name): kind for name, kind in (kinds or {}).items()}
         self.views = {str(name): view for name, view in views.items()}
+        self.kinds = _by_column({str(name): kind for name, kind in (kinds or {}).items()}, self.views)
         self.groups = None if groups is None else _as_array(list(unmasked(groups)))
         counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
         if not counts:
@@ -99,6 +100,16 @@ class Views:
 
     def __repr__(self) -> str:
         return f"Views({len(self)} samples of {listing(self.views)})"
+
+
+def _by_column(kinds: Mapping[str, str], views: Mapping[str, Any]) -> dict[str, str]:
+    """The kinds, with each pattern replaced by the columns that it matches. Of two for one column, the last holds."""
+    tables = [list(map(str, view.columns)) for view in views.values() if kinds and hasattr(view, "columns")]
+    exact, found = set(views).union(*tables), {}
+    for pattern, kind in kinds.items():
+        matches = [] if pattern in exact else [names[at] for names in tables for at in columns_matching(pattern, names)]
+        found |= dict.fromkeys(matches or [pattern], kind)
+    return found
 
 
 def _as_array(values: list[Any]) -> Array:

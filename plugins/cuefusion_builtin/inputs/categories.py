@@ -35,11 +35,10 @@ class Categories(InputKind):
     def recognises(self, view: View) -> float:
         if not is_scalar_column(view):
             return 0
-        return (
-            Claim.MIXED
-            if view.cells.dtype.name == "category" and len(view.levels[1]) < len(view.cells) / 2
-            else Claim.REPEATING
-        )
+        import pandas as pd
+
+        is_declared = view.cells.dtype.name == "category" and len(view.levels[1]) < len(view.cells) / 2
+        return Claim.MIXED if is_declared or isinstance(view.first, pd.Interval) else Claim.REPEATING
 
     def fit(self, view: View) -> Self:
         codes, levels = as_column(view, self.columns_).levels

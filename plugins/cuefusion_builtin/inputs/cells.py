@@ -23,7 +23,10 @@ def is_scalar_column(view: View) -> bool:
     """Whether the view is a column of single values, which no cue wants as they were given."""
     if view.cells is None or any(cue.takes == "any" for cue in view.cues):
         return False
-    return view.first is None or isinstance(view.first, str | Number | np.generic | date | time | timedelta)
+    import pandas as pd  # Slow to import, and a model of images does not need it.
+
+    scalars = str | Number | np.generic | date | time | timedelta | pd.Interval | pd.Period
+    return view.first is None or isinstance(view.first, scalars)
 
 
 def some_levels(view: View) -> tuple[list[str], Array]:
