@@ -48,6 +48,7 @@ from cuefusion.runtime.output import check_writable, replacing
 from cuefusion.runtime.progress import stage
 from cuefusion.runtime.threads import parallel_map
 from cuefusion.samples.image import Image
+from cuefusion.samples.numerals import are_numbers, customary_mark, decimal_mark, parse_number
 from cuefusion.samples.view import View, is_missing
 from cuefusion.samples.views import moved_ids, unmasked
 
@@ -127,6 +128,7 @@ __all__ = [
     "Trial",
     "View",
     "able",
+    "are_numbers",
     "best_trial",
     "blocks",
     "calibrated_loss",
@@ -134,6 +136,8 @@ __all__ = [
     "compiled",
     "concatenate",
     "cross_fit",
+    "customary_mark",
+    "decimal_mark",
     "dense",
     "extract_together",
     "fill_missing",
@@ -148,6 +152,7 @@ __all__ = [
     "moved_ids",
     "nested",
     "parallel_map",
+    "parse_number",
     "print_columns",
     "protect",
     "read_dataset",

@@ -61,6 +61,16 @@ class InputKind(Component):
         return None
 
     @property
+    def decimals(self) -> dict[str, str]:
+        """For a numeric kind, the decimal mark that each column had in training, where that is known."""
+        return {}
+
+    @property
+    def takes_words(self) -> bool:
+        """For a numeric kind, whether a file's column with other cells than numbers is handed on, and not refused."""
+        return False
+
+    @property
     def column_kinds(self) -> dict[str, InputKind]:
         """What each of its columns was taken for."""
         return dict.fromkeys(self.columns_ or (), self)

@@ -46,6 +46,10 @@ class Batches(Table):
     def is_text(self, column: int) -> bool:
         return any(table.is_text(at) for table, at in self._own(column))
 
+    def decimal(self, column: int) -> str | None:
+        marks = {table.decimal(at) for table, at in self._own(column)} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
     def is_empty(self, column: int) -> bool:
         return all(table.is_empty(at) for table, at in self._own(column))
 

@@ -48,6 +48,8 @@ class Reading:
     """What some columns are, where the guess is wrong, such as {"zip": "categories"}."""
     encoding: str = "utf-8-sig"
     decimal: str | None = None
+    decimals: Mapping[str, str] = attrs.Factory(dict)
+    """For a test part, the decimal mark that each column had in training."""
     value_range: tuple[float, float] | None = None
 
     @property

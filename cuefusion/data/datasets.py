@@ -64,7 +64,8 @@ def read_dataset(
     dataset = _grouped_by_id(_read(training, reading, None, class_folders=True))
     if held_out := _as_paths(test) if test else held_out:
         wanted = {name: _kinds_in(dataset.data.view(name)) for name in dataset.data.views}
-        dataset = attrs.evolve(dataset, test=_read(held_out, reading, wanted, class_folders=True))
+        as_trained = attrs.evolve(reading, decimals=dataset.data.decimals)
+        dataset = attrs.evolve(dataset, test=_read(held_out, as_trained, wanted, class_folders=True))
     if dataset.test is not None and dataset.test.labels is None and labelled:
         warn("The test part has no labels, and is left out.")
         dataset = attrs.evolve(dataset, test=None)
@@ -72,7 +73,13 @@ def read_dataset(
     def usable(part: Dataset) -> Dataset:
         # Tables have resolved the patterns among the stated kinds. In other data, those name views.
         kinds = part.data.kinds if any(map(_is_frame, part.data.views.values())) else reading.kinds
-        data = Views(part.data.views, value_range=reading.value_range, keep=part.data.keep, kinds=kinds)
+        data = Views(
+            part.data.views,
+            value_range=reading.value_range,
+            keep=part.data.keep,
+            kinds=kinds,
+            decimals=part.data.decimals,
+        )
         part = attrs.evolve(part, data=data)
         part = _with_labels(part, training) if labelled else part
         return without_unreadable(part) if skip_unreadable else part
@@ -114,7 +121,10 @@ def read_inputs(
     if absent := [name for name in wanted if views.get(name) is None]:
         warn(f"The inputs lack these views, so the others must do: {listing(absent)}.")
     return attrs.evolve(
-        dataset, data=Views({name: views.get(name) for name in wanted}, value_range=reading.value_range)
+        dataset,
+        data=Views(
+            {name: views.get(name) for name in wanted}, value_range=reading.value_range, decimals=dataset.data.decimals
+        ),
     )
 
 

@@ -1,33 +1,15 @@
 """How people and programs spell the cells of a delimited file."""
 
 import csv
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from cuefusion.samples.numerals import is_number
 from cuefusion.samples.view import UNKNOWN
 
-NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|True|False")
-DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
-PADDED = re.compile(r"0\d+")
 BLANKS = frozenset(UNKNOWN)
-DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
-_SLIPS, _FEW_VALUES = 0.1, 20
-
-
-def looks_like_numbers(cells: Any, with_slips: bool) -> bool:
-    """Whether a column is numbers, perhaps with a few slips. A word that recurs among few values, as "3+", is none."""
-    counts = cells.dropna().astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-").value_counts()
-    counts = counts[~counts.index.isin(UNKNOWN)]
-    slips = counts[[not NUMBER.fullmatch(cell) for cell in counts.index]]
-    if slips.empty or not with_slips:
-        return bool(slips.empty)
-    are_few = slips.sum() <= max(1, _SLIPS * counts.sum()) and len(slips) < len(counts)
-    return bool(are_few and (len(counts) > _FEW_VALUES or slips.max() == 1))
 
 
 def are_swallowed_rows(lines: Sequence[Sequence[str]], column: int, cells: Any) -> bool:
@@ -40,7 +22,7 @@ def are_swallowed_rows(lines: Sequence[Sequence[str]], column: int, cells: Any) 
         return False
     spilled = [*enumerate(lines[0][1:], column + 1), *enumerate(lines[-1][:-1])]
     return any(
-        bool(NUMBER.fullmatch(cell.strip())) if cells[at].dtype.kind in "iuf" else cells[at].eq(cell.strip()).any()
+        is_number(cell.strip()) if cells[at].dtype.kind in "iuf" else cells[at].eq(cell.strip()).any()
         for at, cell in spilled
         if at < width and at != column
     )

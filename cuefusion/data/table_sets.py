@@ -8,7 +8,7 @@ import pandas as pd
 
 from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name, reads_files_alone, trained_columns
-from cuefusion.data.features import check_unused, kept_names, trained_block, training_blocks
+from cuefusion.data.features import Block, check_unused, kept_names, trained_block, training_blocks
 from cuefusion.data.joining import Join, unannounced_id
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing
@@ -55,8 +55,18 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
     roles = {role: table.names[at] for table in reversed(tables) for role, at in table.roles.items()}
     if any(block.names and block.table.roles.get("image") in block.columns for block in found):
         del roles["image"]  # It is one of the features, whose kinds the model reports.
-    data = Views(views, keep=kept_names(tables, reading), kinds=kinds)
+    data = Views(views, keep=kept_names(tables, reading), kinds=kinds, decimals=_decimals(found))
     return Dataset(data, join.ids, labels, join.groups, roles=roles)
+
+
+def _decimals(blocks: Sequence[Block]) -> dict[str, str]:
+    """Each column's decimal mark, unless two columns of one name differ."""
+    marks: dict[str, str | None] = {}
+    for block in blocks:
+        for name, at in zip(block.names or (), block.columns, strict=False):
+            if (mark := block.table.decimal(at)) and marks.setdefault(name, mark) != mark:
+                marks[name] = None
+    return {name: mark for name, mark in marks.items() if mark}
 
 
 def _check_guessed_label(table: Table) -> None:

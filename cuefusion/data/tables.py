@@ -2,114 +2,31 @@
 
 from __future__ import annotations
 
-import csv
-import os
-import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from fnmatch import fnmatchcase
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
 from cuefusion.arrays import Array
-from cuefusion.contracts.component import resolve
-from cuefusion.contracts.input_kind import InputKind
-from cuefusion.data.dataset import Reading, names_a_role, plain_name, position_of
+from cuefusion.data.cells import Body
+from cuefusion.data.decimal_marks import DecimalMarks
 from cuefusion.data.folders import is_sample
-from cuefusion.data.headers import find_header
-from cuefusion.data.spelling import (
-    BLANKS,
-    DECIMAL_COMMA,
-    DECIMAL_POINT,
-    GROUPED,
-    NUMBER,
-    PADDED,
-    THOUSANDS,
-    are_swallowed_rows,
-    looks_like_numbers,
-    made_unique,
-    split_lines,
-    tidy,
-)
+from cuefusion.data.spelling import BLANKS, tidy
+from cuefusion.data.table_head import TableHead
 from cuefusion.errors import DataError
 from cuefusion.runtime.inputs import protect
-from cuefusion.samples.columns import columns_matching
 from cuefusion.samples.image import Masked
-from cuefusion.samples.view import UNKNOWN
+from cuefusion.samples.numerals import are_numbers, decimal_mark, is_number, parse_number
 
-_LINES_SAMPLED, _CELLS_SAMPLED = 200, 20_000
 _VAGUE = ("path", "file")
 
 
-class Table:
+class Table(TableHead):
     """A header, which is read at once, and the cells below it, which are read when first asked for."""
-
-    def __init__(self, path: Path, reading: Reading, trained: Mapping[str, InputKind] | None = None) -> None:
-        """`trained` has the kinds of the columns that a model needs, so that they are read as in its training."""
-        self.path, self._reading, trained = path, reading, trained or {}
-        with self._explaining_failure(), path.open(encoding=reading.encoding, newline="") as file:
-            self._delimiter, self._sample = split_lines(list(islice(file, _LINES_SAMPLED)))
-        self._header_row, header = find_header(self._sample, path)
-        self.names = made_unique(header := list(map(tidy, header)))
-        features = [name for name, kind in trained.items() if not kind.suffixes and names_a_role(name)]
-        with self._explaining_failure():
-            self.roles = attrs.evolve(reading, keep=[*reading.keep, *features]).roles(header)
-        if not header[0] and 0 not in self.roles.values():
-            self.roles.setdefault("id", 0)  # pandas and R write row names under an empty heading.
-        self.stated = {at: name for pattern, name in reading.kinds.items() for at in self.matching([pattern])}
-        self._known = {at: trained[name] for name, at in self.by_name(trained).items()}
-        self._known |= {at: resolve("input", name) for at, name in self.stated.items()}
-        self.named_files = [at for name in reading.images if (at := position_of(name, header)) is not None]
-        self.file_columns = self._find_files()
-
-    def by_name(self, names: Collection[str]) -> dict[str, int]:
-        """Where those of these columns are that the table has."""
-        positions = {plain_name(name): at for at, name in enumerate(self.names if names else ())}
-        positions |= {name: at for at, name in enumerate(self.names)}
-        return {name: at for name in names if (at := positions.get(name, positions.get(plain_name(name)))) is not None}
-
-    def matching(self, patterns: Sequence[str]) -> list[int]:
-        """The columns that names, patterns or ranges stand for."""
-        found = [
-            columns_matching(pattern, self.names)
-            or [at for at, name in enumerate(self.names) if fnmatchcase(plain_name(name), plain_name(pattern))]
-            for pattern in patterns
-        ]
-        return list(dict.fromkeys(column for columns in found for column in columns))
-
-    def _find_files(self) -> list[int]:
-        """The columns that name files. Unless one has the role of the image, the first that could takes it."""
-        if (image := self.roles.get("image")) is not None and self._is_no_file(image):
-            del self.roles["image"]
-        taken = {*self.roles.values(), *self._known, *self.matching(self._reading.ignore)}
-        guessed = [
-            at
-            for at, cells in enumerate(self._first_cells)
-            if at not in taken and cells and "." in cells[0][-6:] and all(is_sample(Path(cell)) for cell in cells)
-        ]
-        if "image" not in self.roles and not self._reading.images:
-            is_manifest = not any(map(NUMBER.fullmatch, self._feature_cells(self._sample)))
-            for at in (at for at in guessed if is_manifest or (not self._reading.views and self.has_files(at))):
-                self.roles.setdefault("image", at)
-        if "image" not in self.roles and self._reading.mask is None:
-            self.roles.pop("mask", None)
-        known = [at for at, kind in self._known.items() if kind.suffixes]
-        return sorted(
-            {*guessed, *known, *self.named_files, *(at for role, at in self.roles.items() if role == "image")}
-        )
-
-    @cached_property
-    def _first_cells(self) -> list[list[str]]:
-        """For each column, those of its first cells that are not blank."""
-        rows = self._sample[self._header_row + 1 :][: max(2, _CELLS_SAMPLED // len(self.names))]
-        columns = zip_longest(self.names, *rows, fillvalue="")
-        return [[text for cell in cells if (text := cell.strip()) not in BLANKS] for _, *cells in columns]
 
     def _is_no_file(self, column: int) -> bool:
         """A column that is only called "path" or "file" may hold pages of a site, or case numbers."""
@@ -119,13 +36,6 @@ class Table:
             and not any(map(is_sample, map(Path, self._first_cells[column])))
             and not self.has_files(column)
         )
-
-    def has_files(self, column: int) -> bool:
-        """Whether any of the first files that a column names is there."""
-        return any(os.path.isfile(self._path(cell)) for cell in self._first_cells[column])  # noqa: PTH113
-
-    def _path(self, typed: str) -> Path:
-        return self.path.parent / typed.replace("\\", "/")
 
     def text(self, role: str) -> list[str]:
         """The column with this role, as it was typed."""
@@ -172,27 +82,30 @@ class Table:
         if self._kinds[column] in "biuf":
             return False
         if column not in self._is_text:
-            # A kind that is known judges for itself such cells as "$5", unless the decimal mark is not its own.
-            with_slips = column not in self._known or self._decimal == ","
-            self._is_text[column] = column in self._verbatim or not looks_like_numbers(self._cells[column], with_slips)
+            if column in self._verbatim:
+                self._is_text[column] = True
+            elif kind := self._known.get(column):
+                is_lenient = column in self.stated or kind.takes_words
+                self._is_text[column] = is_lenient and not all(map(is_number, self._counts(column)))
+            else:
+                self._is_text[column] = not are_numbers(self._counts(column))
         return self._is_text[column]
+
+    def _counts(self, column: int) -> Counter[str]:
+        """The filled cells of a column that pandas did not parse."""
+        cells = map(str.strip, self._cells[column].dropna().astype(str).tolist())
+        return Counter(cell for cell in cells if cell not in BLANKS)
 
     @cached_property
     def _is_text(self) -> dict[int, bool]:
         return {}
-
-    @cached_property
-    def _verbatim(self) -> set[int]:
-        """The columns that are no numbers however they look. Leading zeros mark a code, such as a postcode."""
-        padded = {at for at, cells in enumerate(self._first_cells) if any(map(PADDED.fullmatch, cells))}
-        return (padded - set(self._known)) | self._stated_text | set(self.file_columns)
 
     def unique_columns(self) -> Iterator[tuple[str, list[str]]]:
         """The columns of words or whole numbers, under a word, in which no two cells are the same."""
         named = [
             at for at, name in enumerate(self.names) if at not in self.roles.values() and any(map(str.isalpha, name))
         ]
-        exact = [at for at in named if self._kinds[at] != "f"]
+        exact = [at for at in named if self._kinds[at] != "f" and not any(self._evidence.get(at, ()))]
         # The first rows rule out nearly every column of counts.
         for at, first in zip(exact, self._cells.head(1000)[exact].to_numpy(dtype=object).T.tolist(), strict=True):
             if len(set(first)) == len(first):
@@ -225,21 +138,12 @@ class Table:
         return matrix
 
     def _parsed(self, column: int) -> Any:
-        typed = self._cells[column]
-        text = typed.astype(str).str.strip().replace({"True": "1", "False": "0"})
-        if self._decimal == ",":
-            # A point among decimal commas marks thousands, or is a slip. Swapping the two makes it fail.
-            text = text.where(typed.map(lambda cell: isinstance(cell, str)), text.str.replace(".", ","))
-            text = text.str.translate(str.maketrans(",.", ".,"))
-        text = text.str.replace("\N{MINUS SIGN}", "-")
-        if (grouped := text.str.fullmatch(GROUPED, na=False)).any() and (
-            self._reading.decimal == "." or not text[grouped].str.fullmatch(THOUSANDS).all()
-        ):
-            text = text.mask(grouped, text.str.replace(",", ""))
-        values = pd.to_numeric(text, errors="coerce")
-        for row in np.flatnonzero(values.isna() & typed.notna() & ~text.isin(UNKNOWN))[:1]:
+        typed, mark = self._cells[column], self.decimal(column) or "."
+        text = typed.fillna("").astype(str).str.strip()
+        values = text.map({cell: parse_number(cell, mark) for cell in text.unique()})
+        for row in np.flatnonzero(values.isna() & ~text.isin(BLANKS))[:1]:
             raise DataError(
-                f"{self._place(row, column)} is {typed.iloc[row]!r}, which is not a number with {self._decimal!r} as "
+                f"{self._place(row, column)} is {typed.iloc[row]!r}, which is not a number with {mark!r} as "
                 "its decimal mark. Correct it, give --decimal or --kind, or leave the column out with --ignore."
             )
         return values
@@ -247,89 +151,51 @@ class Table:
     def _place(self, row: int, column: int) -> str:
         return f"In {self.path}, line {self.lines[row]}, {self.names[column]!r}"
 
+    def decimal(self, column: int) -> str | None:
+        """The decimal mark of a column of numbers. None if the column is text, or if nothing shows the mark."""
+        if self.is_text(column) and (column in self._verbatim or column not in self._known):
+            return None
+        if self._reading.decimal or self._kinds[column] == "f":
+            return self._plain_mark
+        shown, doubtful = self._evidence.get(column, (None, None))
+        if shown or not doubtful:
+            return shown or self._marks.common
+        if mark := self._marks.settle(column, doubtful):
+            return mark
+        row = self._cells[column].str.strip().tolist().index(doubtful)
+        raise DataError(
+            f"{self._place(row, column)} is {doubtful!r}. The {'point' if '.' in doubtful else 'comma'} in {doubtful} "
+            "could mark decimals or thousands. Give the decimal mark with --decimal . or --decimal ,"
+        )
+
     @cached_property
-    def _decimal(self) -> str:
-        if self._reading.decimal:
-            return self._reading.decimal
-        commas = filter(DECIMAL_COMMA.fullmatch, self._feature_cells(self._sample))
-        if any(self._delimiter == ";" or not THOUSANDS.fullmatch(cell) for cell in commas):
-            return ","
-        if self._delimiter == ";":
-            self._check_points()
-        return "."
+    def _evidence(self) -> dict[int, tuple[str | None, str | None]]:
+        """What `decimal_mark` finds in each column of numbers that pandas did not parse."""
+        typed = [at for at in range(len(self.names)) if self._kinds[at] not in "biuf" and at not in self._verbatim]
+        return {at: decimal_mark(self._counts(at)) for at in typed if at in self._known or not self.is_text(at)}
 
-    def _check_points(self) -> None:
-        """Where semicolons delimit, a point often marks thousands. One number such as 0.5 shows that it does not."""
-        in_doubt = None
-        with self.path.open(encoding=self._reading.encoding, newline="") as file:
-            cells = self._feature_cells(csv.reader(file, delimiter=";", skipinitialspace=True))
-            for cell in filter(DECIMAL_POINT.fullmatch, cells):
-                if not THOUSANDS.fullmatch(cell.replace(".", ",")):
-                    return
-                in_doubt = in_doubt or cell
-        if in_doubt:
-            raise DataError(
-                f"the point in {in_doubt} could mark decimals or thousands. Give --decimal . or save the table "
-                "without thousands separators."
-            )
-
-    @property
-    def _stated_text(self) -> set[int]:
-        return {at for at, kind in self._known.items() if not kind.numeric}
-
-    def _feature_cells(self, rows: Iterable[list[str]]) -> Iterator[str]:
-        typed, below = {*self.roles.values(), *self._stated_text}, islice(rows, self._header_row + 1, None)
-        return (cell.strip() for row in below for at, cell in enumerate(row) if at not in typed)
+    @cached_property
+    def _marks(self) -> DecimalMarks:
+        shown = {at: mark for at, mark in self._first_marks.items() if self._kinds[at] == "f"}
+        for at, (mark, _) in self._evidence.items():
+            if mark and at in self._witnesses and all(map(is_number, self._counts(at))):
+                shown[at] = mark
+        return DecimalMarks(self._delimiter, shown, self._trained_marks)
 
     @cached_property
     def _cells(self) -> Any:
-        typed, columns = list(set(self.roles.values())), range(max(map(len, self._sample)))
-        with self._explaining_failure(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            cells = pd.read_csv(
-                self.path,
-                encoding=self._reading.encoding,
-                sep=self._delimiter,
-                decimal=self._decimal,
-                skiprows=self._header_row + 1,
-                names=columns,
-                index_col=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                dtype=dict.fromkeys(self._verbatim - set(typed), object),
-                converters=dict.fromkeys(typed, tidy),
-                keep_default_na=False,
-                na_values={column: UNKNOWN for column in columns if column not in typed},
-            ).copy()  # This gathers the columns into blocks, which halves the time for a wide table.
-        self._check_quotes(cells)
-        filled = cells.notna().to_numpy(copy=True)
-        filled[:, typed] &= (cells[typed] != "").to_numpy(dtype=bool)
-        for row, _ in np.argwhere(filled[:, len(self.names) :])[:1]:
-            raise DataError(f"In {self.path}, line {row + self._header_row + 2} has more cells than the header.")
-        return cells[filled.any(axis=1)]
+        width, mark = max(map(len, self._sample)), self._plain_mark
+        body = Body(self.path, self._reading.encoding, self._delimiter, self._header_row + 1, width, len(self.names))
+        cells = body.read(mark, list(set(self.roles.values())), self._verbatim, self._is_new and not self.roles)
+        marks, dtypes = DecimalMarks(self._delimiter, self._first_marks, self._trained_marks), list(cells.dtypes)
 
-    def _check_quotes(self, cells: Any) -> None:
-        """Two stray quotation marks make one cell of all the rows between them."""
-        for column in cells.select_dtypes(exclude=["number", "bool"]).columns:
-            for row, cell in cells[column][cells[column].astype(str).str.contains("\n", regex=False)].items():
-                rows = [line.split(self._delimiter) for line in cell.splitlines() if line]
-                if len(rows) > 1 and are_swallowed_rows(rows, column, cells.iloc[:_LINES_SAMPLED, : len(self.names)]):
-                    raise DataError(
-                        f"In {self.path}, a quotation mark on line {row + self._header_row + 2} makes one cell of "
-                        f"{len(rows)} lines that look like rows. Remove the mark, or the line breaks in the cell."
-                    )
+        def is_misread(at: int) -> bool:
+            """pandas may have taken thousands for decimals, or parsed only some stretches of a long column."""
+            if dtypes[at].kind != "f":
+                return dtypes[at] == np.dtype(object) and pd.api.types.infer_dtype(cells[at]) != "string"
+            return not (self._reading.decimal or at in self._first_marks or marks.settle(at, f"1{mark}250") == mark)
 
-    @contextmanager
-    def _explaining_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise DataError(f"Cannot read {self.path}: {error.strerror}.") from error
-        except UnicodeError as error:
-            raise DataError(
-                f"{self.path} is not text in the encoding {self._reading.encoding.removesuffix('-sig')}. Save it as "
-                "CSV in UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
-            ) from error
-        except (csv.Error, LookupError, ValueError, pd.errors.ParserWarning) as error:
-            raise DataError(f"Cannot read {self.path}: {str(error).strip()}") from error
+        if again := list(filter(is_misread, self._features)):
+            typed = body.as_typed(again).loc[cells.index]
+            cells = pd.concat([cells.drop(columns=again), typed], axis=1)[list(cells.columns)]
+        return cells

@@ -33,6 +33,8 @@ class View:
     """In training, the cues that will read it."""
     kinds: Mapping[str, str] = attrs.Factory(dict)
     """The kinds of input that the user stated, by the name of a column or a view."""
+    decimals: Mapping[str, str] = attrs.Factory(dict)
+    """The decimal marks that a file or the user gave, by the name of a column."""
 
     @property
     def title(self) -> str:
@@ -75,7 +77,7 @@ class View:
         """One column of the DataFrame, as a view of its own."""
         is_plain = name in self.values.columns and self.values.columns.is_unique
         cells = self.values[name] if is_plain else self.select([name]).iloc[:, 0]
-        return View(name, cells, None, self.value_range, kinds=self.kinds)
+        return View(name, cells, None, self.value_range, kinds=self.kinds, decimals=self.decimals)
 
     def positions(self, width: int) -> Array | None:
         """Where the columns that are read lie among the view's `width` columns. None if all are read."""

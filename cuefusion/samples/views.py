@@ -20,6 +20,7 @@ class Views:
     with the rows, so they reach `fit` inside `GridSearchCV` and `cross_val_score`. `value_range` gives black and
     white for images of more than 8 bits; without it, training settles them and the model remembers. `keep` names
     the columns, or whole views, that are features although they look like ids, labels or the order of the rows.
+    `decimals` gives the decimal mark of columns whose numbers are, or were, written as text.
 
     >>> views = Views({"rna": np.zeros((3, 5)), "photo": ["a.jpg", None, "c.jpg"]}, groups=[7, 7, 8])
     >>> views[[0, 2]]["photo"]
@@ -34,6 +35,7 @@ class Views:
         *,
         keep: Iterable[str | int] = (),
         kinds: Mapping[str, str] | None = None,
+        decimals: Mapping[str, str] | None = None,
     ) -> None:
         if value_range is not None and not (
             np.shape(value_range) == (2,) and -np.inf < value_range[0] < value_range[1] < np.inf
@@ -41,6 +43,9 @@ class Views:
             raise DataError(f"value_range is the values of black and of white, such as (0, 4095), not {value_range!r}.")
         self.value_range = value_range
         self.keep = (keep,) if isinstance(keep, str) else tuple(keep)
+        self.decimals = dict(decimals or {})
+        if not set(self.decimals.values()) <= {".", ","}:
+            raise DataError(f"decimals gives columns the mark '.' or ',', as in {{'price': ','}}, not {decimals!r}.")
         self.views = {str(name): view for name, view in views.items()}
         self.kinds = _by_column({str(name): kind for name, kind in (kinds or {}).items()}, self.views)
         self.groups = None if groups is None else _as_array(list(unmasked(groups)))
@@ -83,20 +88,28 @@ class Views:
             self.value_range,
             keep=self.keep,
             kinds=self.kinds,
+            decimals=self.decimals,
         )
 
     def view(self, name: str, columns: tuple[str | int, ...] | None = None) -> View:
-        return View(name, self.views[name], columns, self.value_range, kinds=self.kinds)
+        return View(name, self.views[name], columns, self.value_range, kinds=self.kinds, decimals=self.decimals)
 
     def replacing(self, views: Mapping[str, Any]) -> "Views":
         """Other views of the same samples."""
-        return Views(views, self.groups, self.value_range, keep=self.keep, kinds=self.kinds)
+        return Views(views, self.groups, self.value_range, keep=self.keep, kinds=self.kinds, decimals=self.decimals)
 
     def stating(self, kinds: Mapping[str, str] | None) -> "Views":
         """The same views, with these kinds of input stated too."""
         if not kinds:
             return self
-        return Views(self.views, self.groups, self.value_range, keep=self.keep, kinds={**self.kinds, **kinds})
+        return Views(
+            self.views,
+            self.groups,
+            self.value_range,
+            keep=self.keep,
+            kinds={**self.kinds, **kinds},
+            decimals=self.decimals,
+        )
 
     def __repr__(self) -> str:
         return f"Views({len(self)} samples of {listing(self.views)})"

@@ -75,7 +75,10 @@ def test_another_encoding_must_be_named(write, encoding):
     ("text", "cause"),
     [
         (PLAIN.replace("-2.25", "2.2o"), r"line 3, 'height' is '2.2o'"),
-        (PLAIN.replace("1e3", '"1,234"'), r"line 4, 'weight' is '1,234'.*--decimal"),
+        (
+            PLAIN.replace("1e3", '"1,234"').replace("1.5", "1").replace("2.25", "2"),
+            r"line 4, 'weight' is '1,234'.*--decimal",
+        ),
         (PLAIN.replace(",", ";").replace("1.5", "1,5"), r"line 3, 'height' is '-2.25'"),
         (PLAIN.replace("1e3", "inf"), r"line 4, 'weight' is infinite"),
         (PLAIN.replace("1.5", "1,5"), "line 2 has more cells than the header"),
@@ -120,8 +123,7 @@ def test_a_point_among_semicolons_is_settled_by_another_number_or_an_option(writ
     assert read_dataset(write("a;label\n1.086;x\n0.907;y\n")).data["X"]["a"].tolist() == [1.086, 0.907]
     path = write("a;label\n907;x\n1.086;y\n")
     assert read_dataset(path, decimal=".").data["X"]["a"].tolist() == [907, 1.086]
-    with pytest.raises(DataError, match="line 3"):
-        read_dataset(path, decimal=",")
+    assert read_dataset(path, decimal=",").data["X"]["a"].tolist() == [907, 1086]
 
 
 def test_a_coordinate_is_a_feature_once_the_label_is_named(write):

@@ -20,9 +20,13 @@ from cuefusion.api import (
     InputKind,
     Source,
     View,
+    are_numbers,
+    customary_mark,
+    decimal_mark,
     is_missing,
     learned,
     listing,
+    parse_number,
     stored_values,
     unmasked,
 )
@@ -30,13 +34,10 @@ from cuefusion_builtin.inputs.cells import Claim, check_parsed, is_scalar_column
 from cuefusion_builtin.inputs.units import Units
 from cuefusion_builtin.tables.default import table_branches
 
-_NUMBER = re.compile(
-    r"(?P<sign>[-+]?)[$€£¥]? ?(?P<digits>([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?([eE][-+]?\d+)?|\.\d+) ?[%$€£¥]?"
-)
+# As pandas and Python write them.
+_DURATION = re.compile(r"(?:(-?\d+) days?,? ?)?(?:\+?(\d+):(\d\d):(\d\d(?:\.\d+)?))?")
 # Leading zeros mark a code, such as a postcode.
 _PADDED = re.compile(r"0\d+")
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_FEW_LEVELS, _MOSTLY = 20, 0.9
 
 
 class _NotNumbers(DataError, TypeError):
@@ -55,6 +56,9 @@ class Numbers(InputKind):
     """Whether training had some cells that were no numbers, so that such cells are taken for blanks."""
     units_: Units | None = learned()
     """None if new rows are not checked against them."""
+    decimals_: dict[str, str] | None = learned()
+    durations_: bool | None = learned()
+    """Whether training had durations, which may then come as text."""
 
     holds, noun, numeric = "vector", "rows of numbers", True
 
@@ -66,26 +70,42 @@ class Numbers(InputKind):
     def n_features(self) -> int:
         return self.width_
 
+    @property
+    def decimals(self) -> dict[str, str]:
+        return self.decimals_ or {}
+
+    @property
+    def takes_words(self) -> bool:
+        return bool(self.untidy_ or self.durations_)
+
     def recognises(self, view: View) -> float:
         if view.cells is not None and view.cells.dtype.kind not in "biufm" and np.ndim(view.first) == 0:
             is_declared = view.cells.dtype.name == "category"
-            return Claim.PARSED * (is_scalar_column(view) and not is_declared and _holds_numbers(view))
+            return Claim.PARSED * (
+                is_scalar_column(view) and not is_declared and (_holds_durations(view) or _holds_numbers(view))
+            )
         first = view.first
         values = first if isinstance(first, list | tuple) or getattr(first, "ndim", 0) == 1 else [first]
         return Claim.PLAIN * all(value is None or isinstance(value, Number | np.bool_ | timedelta) for value in values)
 
     def fit(self, view: View) -> Self:
         if _is_typed(view):
-            unreadable = any(level and math.isnan(_number(level)) for level in view.levels[1])
             width = view.values.shape[1] if view.values.ndim == 2 else 1
-            return attrs.evolve(self, width_=width, positions_=view.positions(width), untidy_=unreadable)
+            fitted = attrs.evolve(self, width_=width, positions_=view.positions(width))
+            if _holds_durations(view):
+                return attrs.evolve(fitted, durations_=True)
+            mark = self._mark(view)
+            untidy = any(level and math.isnan(parse_number(level, mark or ".")) for level in view.levels[1])
+            return attrs.evolve(fitted, untidy_=untidy, decimals_={self._name(view): mark} if mark else None)
         is_table = getattr(view.values, "ndim", None) == 2
         width = (view.values if is_table else _as_matrix(view.values, view.title)).shape[1]
         return attrs.evolve(self, width_=width, positions_=view.positions(width)).with_units(view)
 
     def with_units(self, view: View) -> Self:
+        """With the sizes of the view's plain numbers, and the decimal marks that they had in their file."""
         matrix = self.read(view).data
-        return attrs.evolve(self, units_=Units.of(matrix)) if all(matrix.shape) else self
+        marks = {name: view.decimals[name] for name in self.columns_ or () if name in view.decimals}
+        return attrs.evolve(self, units_=Units.of(matrix) if all(matrix.shape) else None, decimals_=marks or None)
 
     def for_one_class(self) -> Self:
         """Rows on another scale are anomalies, to be flagged."""
@@ -131,8 +151,33 @@ class Numbers(InputKind):
         if not _is_typed(view):
             raise _NotNumbers(f"The column {view.name!r} should hold a number in each row.")
         codes, levels = view.levels
-        check_parsed(view, values := np.array([_number(level) for level in levels]), "numbers", bool(self.untidy_))
+        mark = self._mark(view) or "."
+        values = np.array([parse_number(level, mark) for level in levels])
+        # A cell that is stored as a number among the text has no mark to doubt.
+        if mark != ".":
+            for code, cell in zip(codes, view.cells, strict=True):
+                if isinstance(cell, float | np.floating):
+                    values[code] = cell
+        if self.durations_:
+            values = np.where(np.isnan(values), list(map(_seconds, levels)), values)
+        check_parsed(view, values, "durations" if self.durations_ else "numbers", bool(self.untidy_))
         return values[codes]
+
+    def _name(self, view: View) -> str:
+        return self.columns_[0] if self.columns_ and len(self.columns_) == 1 else view.name
+
+    def _mark(self, view: View) -> str | None:
+        """The column's decimal mark: as it was given, as its cells show it, or as it was in training."""
+        name = self._name(view)
+        shown, doubtful = decimal_mark(cell.strip() for cell in view.cells.unique() if isinstance(cell, str))
+        if (mark := view.decimals.get(name) or shown or self.decimals.get(name)) or not doubtful:
+            return mark
+        if "," not in doubtful and not customary_mark(doubtful):
+            raise DataError(
+                f"In the column {name!r}, the point in {doubtful} could mark decimals or thousands. Give the decimal "
+                f"mark, as in Views(..., decimals={{{name!r}: ','}}), or convert the column to numbers."
+            )
+        return "."
 
 
 def _is_typed(view: View) -> bool:
@@ -140,20 +185,19 @@ def _is_typed(view: View) -> bool:
     return view.cells is not None and view.cells.dtype.kind not in "biuf" and np.ndim(view.first) == 0
 
 
-def _number(text: str) -> float:
-    """NaN unless it is a number, perhaps with a currency, a percent sign, or commas between its thousands."""
-    if match := _NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-")):
-        return float(match["sign"] + match["digits"].replace(",", ""))
-    return _TRUTHS.get(text.lower(), math.nan)
+def _seconds(text: str) -> float:
+    if not text or not (match := _DURATION.fullmatch(text)):
+        return math.nan
+    return sum(float(part or 0) * size for part, size in zip(match.groups(), (86400, 3600, 60, 1), strict=True))
+
+
+def _holds_durations(view: View) -> bool:
+    return view.cells.dtype.kind == "m" or isinstance(view.first, timedelta)
 
 
 def _holds_numbers(view: View) -> bool:
-    """All of them are numbers, or nearly all among many. A few values, of which one is "3+", are categories."""
     levels, counts = some_levels(view)
-    parsed = np.array([not math.isnan(_number(level)) for level in levels], dtype=bool)
-    if any(_PADDED.fullmatch(level) for level in levels):
-        return False
-    return bool(parsed.all() or (len(levels) > _FEW_LEVELS and counts[parsed].sum() >= _MOSTLY * counts.sum()))
+    return not any(map(_PADDED.fullmatch, levels)) and are_numbers(dict(zip(levels, counts.tolist(), strict=True)))
 
 
 def _as_matrix(view: Any, name: str, width: int | None = None) -> Batch:
