@@ -118,7 +118,8 @@ class Views:
 def _by_column(kinds: Mapping[str, str], views: Mapping[str, Any]) -> dict[str, str]:
     """The kinds, with each pattern replaced by the columns that it matches. Of two for one column, the last holds."""
     tables = [list(map(str, view.columns)) for view in views.values() if kinds and hasattr(view, "columns")]
-    exact, found = set(views).union(*tables), {}
+    exact = set(views).union(*tables)
+    found: dict[str, str] = {}
     for pattern, kind in kinds.items():
         matches = [] if pattern in exact else [names[at] for names in tables for at in columns_matching(pattern, names)]
         found |= dict.fromkeys(matches or [pattern], kind)
