@@ -96,6 +96,15 @@ class TableHead:
         columns = zip_longest(self.names, *rows, fillvalue="")
         return [[text for cell in cells if (text := cell.strip()) not in BLANKS] for _, *cells in columns]
 
+    def _is_no_file(self, column: int) -> bool:
+        """A column that is only called "path" or "file" may hold pages of a site, or case numbers."""
+        is_vague = self.names[column].lower() in _VAGUE and not self._reading.images and self._first_cells[column]
+        return (
+            bool(is_vague)
+            and not any(map(is_sample, map(Path, self._first_cells[column])))
+            and not self.has_files(column)
+        )
+
     def has_files(self, column: int) -> bool:
         """Whether any of the first files that a column names is there."""
         return any(os.path.isfile(self._path(cell)) for cell in self._first_cells[column])  # noqa: PTH113

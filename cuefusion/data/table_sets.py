@@ -21,8 +21,8 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
         name: kind for view in wanted or () for name, kind in trained_columns(view, (wanted or {})[view]).items()
     }
     by_subject = {view: kinds for view, kinds in (wanted or {}).items() if kinds[0].subject_ and len(paths) > 1}
-    for kinds in by_subject.values():
-        reading = attrs.evolve(reading, group=kinds[0].subject_)
+    for trained_kinds in by_subject.values():
+        reading = attrs.evolve(reading, group=trained_kinds[0].subject_)
     tables = stack_batches([Table(path, reading, trained) for path in paths], reading, wanted)
     if reading.id is None and not by_subject and (key := unannounced_id(tables, trained)):
         tables = [Table(path, attrs.evolve(reading, id=key), trained) for path in paths]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ import pandas as pd
 from cuefusion.arrays import Array
 from cuefusion.data.cells import Body
 from cuefusion.data.decimal_marks import DecimalMarks
-from cuefusion.data.folders import is_sample
 from cuefusion.data.spelling import BLANKS, tidy
 from cuefusion.data.table_head import TableHead
 from cuefusion.errors import DataError
@@ -27,15 +25,6 @@ _VAGUE = ("path", "file")
 
 class Table(TableHead):
     """A header, which is read at once, and the cells below it, which are read when first asked for."""
-
-    def _is_no_file(self, column: int) -> bool:
-        """A column that is only called "path" or "file" may hold pages of a site, or case numbers."""
-        is_vague = self.names[column].lower() in _VAGUE and not self._reading.images and self._first_cells[column]
-        return (
-            bool(is_vague)
-            and not any(map(is_sample, map(Path, self._first_cells[column])))
-            and not self.has_files(column)
-        )
 
     def text(self, role: str) -> list[str]:
         """The column with this role, as it was typed."""
@@ -158,9 +147,14 @@ class Table(TableHead):
         if self._reading.decimal or self._kinds[column] == "f":
             return self._plain_mark
         shown, doubtful = self._evidence.get(column, (None, None))
-        if shown or not doubtful:
+        if not doubtful:
             return shown or self._marks.common
-        if mark := self._marks.settle(column, doubtful):
+        # One slip such as 2,5 must not turn 1.250 into thousands, as 1.959,58 rightly does.
+        if shown and (
+            shown in doubtful or decimal_mark(c for c in self._counts(column) if c.count(".") + c.count(",") > 1)[0]
+        ):
+            return shown
+        if (mark := self._marks.settle(column, doubtful)) and shown in (None, mark):
             return mark
         row = self._cells[column].str.strip().tolist().index(doubtful)
         raise DataError(

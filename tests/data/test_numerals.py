@@ -129,3 +129,9 @@ def test_durations_may_come_back_as_text(write, seconds):
     for training in (frame, frame.astype({"took": object})):
         for new in (frame.astype(object), write(frame.to_csv(index=False))):
             np.testing.assert_array_equal(new_rows(fitted(training).kind, new)[:, 1], seconds)
+
+
+@pytest.mark.parametrize("text", ['p,label\n1.250,a\n"2,5",b\n', "x\tp\tlabel\n0.5\t1.250\ta\n1\t2,5\tb\n"])
+def test_one_stray_comma_does_not_make_thousands_of_decimals(write, text):
+    with pytest.raises(DataError, match=r"line 2, 'p' is '1\.250'"):
+        read_dataset(write(text))
