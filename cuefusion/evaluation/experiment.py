@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 from cuefusion.arrays import Array
@@ -29,11 +30,9 @@ class Experiment:
 
     def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
         self._model, views = model, model._views(X)
-        problem = Problem.pose(
+        self._problem = Problem.pose(
             model.as_fusion(views), Classes(model.class_weight), views, y, groups, is_default=model.branches is None
         )
-        with model._working():
-            self._problem = problem.with_copies_grouped(find_copies(problem.graph, problem.samples, problem.labels))
 
     def run(self, graphs: Mapping[Any, Fusion], test: Array) -> dict[Any, Outcome]:
         """Each graph's answers for the samples of this mask, after training on the others. Graphs share their work."""
@@ -41,4 +40,10 @@ class Experiment:
         held = test[self._problem.samples.rows]
         with self._model._working():
             split = np.flatnonzero(~held), np.flatnonzero(held)
-            return run_trials(self._problem, bound, [split], self._model.cv, self._model.random_state).outcomes
+            # Copies are sought among the training samples alone, as `fit` would seek them.
+            training, groups = self._problem.take(~held), self._problem.groups.copy()
+            copies = find_copies(training.graph, training.samples, training.labels)
+            groups[~held] = training.with_copies_grouped(copies).groups
+            return run_trials(
+                attrs.evolve(self._problem, groups=groups), bound, [split], self._model.cv, self._model.random_state
+            ).outcomes

@@ -104,7 +104,10 @@ def test_a_chart_cannot_replace_an_image_of_the_experiments(cli, files):
 
 @pytest.mark.parametrize(
     ("names", "scored"),
-    [(("low", "high", "High."), "0.0% error on the 24 test samples whose"), (("low.", "High."), "leaves 0 of the 24")],
+    [
+        (("low", "high", "High."), "0.0% error on the 24 test samples whose"),
+        (("low.", "High."), "Those samples are not scored"),
+    ],
 )
 def test_test_labels_that_training_never_saw_are_named_and_not_scored(cli, files, names, scored):
     write_table("t.csv", names)

@@ -104,7 +104,7 @@ def test_grey_images_are_refused_only_where_colour_counts(grey):
         ([rng.random((10 + size, 12)) for size in range(9)], "any"),
         (rng.normal(size=(9, 100, 3)), "any"),
         (rng.normal(size=(9, 6, 128)), "any"),
-        (["see a.png", "a note " * 900, "another\0"], "any"),
+        (["see a.png", "a note " * 900, "another\0"], "text"),
     ],
 )
 def test_only_what_must_be_pictures_is_taken_for_them(samples, holds):
@@ -121,8 +121,6 @@ def test_a_branch_states_what_doubtful_arrays_are():
 
 def test_texts_reach_a_cue_that_takes_anything():
     texts = [f"note {row} says {['good', 'bad'][label]}" for row, label in enumerate(LABELS)]
-    with pytest.raises(CuefusionError, match=r"texts that are not files.*TfidfVectorizer"):
-        FusionClassifier().fit(texts, LABELS)
     model = FusionClassifier({"words": Branch(TfidfVectorizer())})
     assert evaluate(texts, LABELS, model=model, integrators=[]).fused.error == 0
 

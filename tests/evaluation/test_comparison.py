@@ -32,10 +32,11 @@ def test_every_figure_is_what_separate_cross_validations_give():
     result = evaluate(views, labels, cv=folds, integrators=["kernel-sum"])
 
     def separately(names, integrator=None):
-        model = FusionClassifier({name: result_branches[name] for name in names}, integrator)
+        branches = (graph.plain() if integrator == "kernel-sum" else graph).branches
+        model = FusionClassifier({name: branches[name] for name in names}, integrator)
         return cross_val_predict(model, views, labels, cv=folds, method="predict_proba")
 
-    result_branches = FusionClassifier().as_fusion(views).branches
+    graph = FusionClassifier().as_fusion(views)
     for score, probabilities in [
         (result.fused, separately("abc")),
         (result.cues["b"], separately("b", "das")),

@@ -341,6 +341,12 @@ DOUBLES_ITS_SETTING = """
     class It(Cue):
         side: int = attrs.field(default=2, converter=lambda side: 2 * side)
 
+        @classmethod
+        def examples(cls):
+            from cuefusion.api import Example
+
+            return [Example(cls(3))]
+
         def extract(self, sample):
             return sample.resized(self.side, self.side).grey.ravel()
 """

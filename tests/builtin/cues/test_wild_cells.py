@@ -41,7 +41,7 @@ def test_wild_cells_change_no_choice_and_no_answer(name, count, values):
     assert wild.fill_ == pytest.approx(table[:300].mean(axis=0), rel=0.1, abs=0.1)
     model = FusionClassifier().fit(train, LABELS[:300])
     assert model.score(table[300:], LABELS[300:]) > 0.97
-    assert model.score(spoiled(table[300:], values, 300), LABELS[300:]) > 0.9
+    assert model.score(spoiled(table[300:], values[:count], 300), LABELS[300:]) > 0.9
 
 
 @pytest.mark.parametrize("count", [0, 3, 40])

@@ -61,7 +61,7 @@ def test_a_missing_cue_stands_at_its_mean_and_the_others_make_up_for_it():
 def test_gram_matrices_with_missing_cues_are_positive_semidefinite(form):
     views, labels = table_views(130, names="abc")
     views = Views(with_gaps(views, 0.3))
-    problem = Problem.pose(FusionClassifier().as_fusion(views), Classes(), views, labels)
+    problem = Problem.pose(FusionClassifier().as_fusion(views).plain(), Classes(), views, labels)
     task = problem.task(5, 0)
     kernels = {name: each.widths()[3] for name, each in FusionHandle("", problem.graph, task).branches.items()}
     transform = Combined.evidence(kernels, {"a": 0.6, "b": 0.3, "c": 0.1}, form).fit(task)

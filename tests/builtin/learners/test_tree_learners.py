@@ -75,7 +75,7 @@ def test_a_category_s_shares_do_not_leak_its_group_s_label():
 
 def test_early_stopping_finds_no_skill_in_noise():
     gains = []
-    for seed in range(4):
+    for seed in range(12):
         rng, labels = np.random.default_rng(seed), np.arange(200) % 2
         margins = BoostedTrees().fit_with_folds(rng.normal(size=(200, 5)), task_for(labels))[1]
         gains.append(np.log(2) - np.logaddexp(0, (margins[:, 0] - margins[:, 1]) * (2 * labels - 1)).mean())
