@@ -35,7 +35,7 @@ def refusing_weights_as_groups(fit: Fit) -> Fit:
 
 
 def _may_be_weights(values: Array, labels: Any) -> bool:
-    """Groups are many, count from 0, come in runs or in turn, or each lie within one class."""
+    """Groups are many, count from 0, come in runs or in turn, or each lie within a class."""
     if values.dtype.kind not in "iuf" or not (values > 0).all() or len(values) != np.size(labels):
         return False
     sizes, classes = np.unique(values, return_counts=True)[1], pd.factorize(np.ravel(labels))[0]

@@ -18,7 +18,7 @@ class Score:
     error: float
     balanced_error: float
     auc: float | None
-    """The mean of each class's against the rest. None if the test samples are of one class."""
+    """The mean of each class's against the rest. None if the test samples all have the same label."""
     log_loss: float | None
     """None, like the next, for a cue inside a fitted model, which has no calibration of its own."""
     calibration_error: float | None

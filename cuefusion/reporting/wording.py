@@ -15,7 +15,7 @@ def verdict(result: Figures) -> str:
     """One sentence on the model's own integrator. The best of the others was picked by the test, and proves less."""
     fused = judged(result, result.fused)
     if len(np.unique(result.tested.labels)) == 1:
-        return f"The test samples are of one class, so chance cannot be ruled out: the model has {fused}."
+        return f"The test samples share a label, so chance cannot be ruled out: the model has {fused}."
     if not result.beats_chance:
         guess = "0.500" if result.measure == "AUC" else percent(result.chance)
         return f"No gain, and nothing clearly beats chance: the model has {fused}, and guessing has {guess}."

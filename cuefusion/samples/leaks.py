@@ -127,7 +127,7 @@ def _copies(matrix: Array, classes: Array, rows: Array) -> list[int]:
     """The columns in which each class has one value, and no two have the same."""
     suspects = np.arange(matrix.shape[1])
     some = np.random.default_rng(0).choice(rows, min(len(rows), _ROWS_SCREENED), replace=False)
-    # Two rows of one class differ in nearly every measurement, so such pairs go first.
+    # Two rows of a class differ in nearly every measurement, so such pairs go first.
     for one, other in chain(pairwise(some[np.argsort(classes[some])]), pairwise(some)):
         if not len(suspects):
             break
