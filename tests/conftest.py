@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from cuefusion import Branch
 from cuefusion.cli import main
 from tests.distributions import site  # noqa: F401
 from tests.synthetic import striped_images, write_class_folders
@@ -26,6 +27,12 @@ def photos(tmp_path):
     """A folder with a folder of images for each of four classes."""
     write_class_folders(tmp_path / "photos", *striped_images())
     return tmp_path / "photos"
+
+
+@pytest.fixture
+def svm_alone(monkeypatch):
+    """Tables get one branch in place of the race, for tests that fit many models and are not about learners."""
+    monkeypatch.setattr("cuefusion_builtin.inputs.numeric.Numbers.default_branches", Branch())
 
 
 @pytest.fixture

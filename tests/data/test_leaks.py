@@ -11,7 +11,7 @@ from cuefusion.data.datasets import read_dataset
 from cuefusion.errors import DataError
 from cuefusion.samples.leaks import Leak, find_leaks
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("error::UserWarning"), pytest.mark.usefixtures("svm_alone")]
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat([0, 1, 2], 40)

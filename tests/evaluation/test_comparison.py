@@ -17,6 +17,8 @@ from cuefusion.errors import PluginError
 from cuefusion_builtin.inputs.images import Images
 from tests.synthetic import ClassMeans, striped_images, table_views, write_class_folders
 
+pytestmark = pytest.mark.usefixtures("svm_alone")
+
 DAS = FusionClassifier(integrator="das")
 COLOR_AND_PIXELS = FusionClassifier({"color": Branch("color-histogram"), "pixels": Branch("pixels")}, "das")
 

@@ -6,6 +6,8 @@ from sklearn.metrics import roc_auc_score
 from cuefusion import evaluate
 from cuefusion.evaluation.ranking import Ranker
 
+pytestmark = pytest.mark.usefixtures("svm_alone")
+
 
 def ranker_of(labels, groups=None):
     return Ranker(labels, np.arange(len(labels)) if groups is None else groups, np.arange(len(labels)))

@@ -8,6 +8,8 @@ from cuefusion.errors import GraphError
 from cuefusion.estimators.abstention import abstains, least_confidence
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("svm_alone")
+
 
 def threshold(confidence, correct, rate, groups=None):
     return least_confidence(confidence, correct, np.arange(len(correct)) if groups is None else groups, rate)

@@ -9,6 +9,8 @@ from cuefusion import Branch, FusionClassifier, Precomputed, Views
 from cuefusion_builtin.cues import Vector
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("svm_alone")
+
 
 @pytest.mark.parametrize("integrator", ["auto", "das"])
 def test_a_view_that_only_identifies_the_subject_is_distrusted_given_groups(integrator):
