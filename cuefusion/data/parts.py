@@ -48,6 +48,11 @@ def _named_parts(entries: list[Path]) -> dict[str, list[Path]]:
         if "train" in dict(family) and len(dict(family)) > 1:
             for part, entry in family:
                 parts[part].append(entry)
+    # A table such as train_protein.csv is a view that the test part lacks.
+    for family in families.values() if parts else ():
+        for part, entry in family:
+            if len(family) == 1 and part == "train" and entry.suffix.lower() in TABLES and entry not in parts["train"]:
+                parts["train"].append(entry)
     return dict(parts)
 
 

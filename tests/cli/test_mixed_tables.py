@@ -111,6 +111,18 @@ def test_a_path_and_a_mask_that_name_no_files_are_features(tmp_path):
     }
 
 
+def test_a_test_part_may_lack_a_view_and_labels_may_go_by_row(cli, tmp_path):
+    rng, labels = np.random.default_rng(0), np.array(["a", "b"] * 15)
+    for part, views in {"train": ["rna", "mirna", "protein"], "test": ["rna", "mirna"]}.items():
+        pd.DataFrame({"subtype": labels}).to_csv(f"{part}_subtype.csv")
+        for view in views:
+            values = {f"{view}{n}": rng.normal(9 * (labels == "a")) for n in range(3)}
+            pd.DataFrame({"key": [f"{part}{n}" for n in range(30)], **values}).to_csv(f"{part}_{view}.csv", index=False)
+    said = cli("train", tmp_path, "--label", "subtype", "-o", "model").stderr
+    assert "train_protein: 3 columns" in said
+    assert "0.0% error on the 30 test samples" in said
+
+
 def test_a_model_of_a_list_of_texts_reads_a_table(cli):
     frame, labels = mixed_table(60)
     sounds = [label[-1] for label in labels]
