@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from cuefusion import FusionClassifier, evaluate
+from cuefusion import Branch, FusionClassifier, evaluate
 from cuefusion.data.datasets import read_dataset
 from cuefusion.engine.classes import Classes
 from cuefusion.engine.problem import Problem
@@ -15,13 +15,19 @@ from cuefusion.evaluation.contenders import contenders
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
+def svms(views):
+    return FusionClassifier({name: Branch() for name in views.views})
+
+
 def shuffled_once(dataset):
-    print(evaluate(dataset.data, np.random.default_rng(0).permutation(dataset.labels)), flush=True)
+    print(evaluate(dataset.data, np.random.default_rng(0).permutation(dataset.labels), svms(dataset.data)), flush=True)
 
 
 def shuffled_often(dataset, repeats=20):
     results = [
-        evaluate(dataset.data, np.random.default_rng(seed).permutation(dataset.labels), integrators=[])
+        evaluate(
+            dataset.data, np.random.default_rng(seed).permutation(dataset.labels), svms(dataset.data), integrators=[]
+        )
         for seed in range(repeats)
     ]
     print(
@@ -35,9 +41,9 @@ def shuffled_often(dataset, repeats=20):
 def sharing(dataset):
     views, labels = dataset.data, dataset.labels
     start = time.perf_counter()
-    evaluate(views, labels, cv=FOLDS, integrators=[])
+    evaluate(views, labels, svms(views), cv=FOLDS, integrators=[])
     together = time.perf_counter() - start
-    problem = Problem.pose(FusionClassifier().as_fusion(views), Classes(), views, labels)
+    problem = Problem.pose(svms(views).as_fusion(), Classes(), views, labels)
     graphs = contenders(problem.graph, problem.samples, integrators=[]).graphs.values()
     start = time.perf_counter()
     for train, test in FOLDS.split(labels, labels):
@@ -50,7 +56,7 @@ def abstention(dataset, rates):
     views, labels = dataset.data, dataset.labels
     wrong = {rate: [] for rate in rates}
     for train, test in FOLDS.split(labels, labels):
-        model = FusionClassifier().fit(views[train], labels[train])
+        model = svms(views).fit(views[train], labels[train])
         for rate in rates:
             wrong[rate] += (model.predict_or_abstain(views[test], rate) != labels[test]).compressed().tolist()
     for rate, answers in wrong.items():

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from cuefusion import FusionClassifier, Views
+from cuefusion import Branch, FusionClassifier, Views
 from tests.benchmarks.measuring import duration, print_header, print_row, timed
 
 TEST_ROWS = 5000
@@ -30,7 +30,7 @@ def fusion(table, labels, new, memory=None):
     def views(rows):
         return Views(dict(zip("abc", np.hsplit(rows, 3), strict=True)))
 
-    model = FusionClassifier(memory=memory).fit(views(table), labels)
+    model = FusionClassifier({name: Branch() for name in "abc"}, memory=memory).fit(views(table), labels)
     return model.predict(views(new)), f"{model.n_landmarks_:,} landmarks" if model.n_landmarks_ else "exact"
 
 

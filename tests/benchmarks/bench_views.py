@@ -8,7 +8,7 @@ from scipy.stats import gmean
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
-from cuefusion import FusionClassifier, Views
+from cuefusion import Branch, FusionClassifier, Views
 from cuefusion.api import dense
 from tests.benchmarks.measuring import duration, print_header, print_row
 from tests.benchmarks.sklearn_views import baselines
@@ -42,11 +42,16 @@ def error_and_seconds(model, samples, labels):
         return np.mean(predicted != labels), time.process_time() - start
 
 
+def svms(views, **options):
+    return FusionClassifier({name: Branch() for name in views}, **options)
+
+
 def against_sklearn(sets):
-    print_header("Set", "`auto`", "Concatenation", "Mean kernel", "Stacking", "Time", "Stacking's time", "Speed-up")
+    print_header("Set", "Default", "Concatenation", "Mean kernel", "Stacking", "SVMs' time", "Stacking's", "Speed-up")
     ratios = []
     for name, (views, labels) in sets.items():
-        ours, our_time = error_and_seconds(FusionClassifier(n_jobs=1), Views(views), labels)
+        ours, _ = error_and_seconds(FusionClassifier(n_jobs=1), Views(views), labels)
+        _, our_time = error_and_seconds(svms(views, n_jobs=1), Views(views), labels)
         tables = list(views.values())
         theirs = [error_and_seconds(model, np.hstack(tables), labels) for model in baselines(tables).values()]
         errors, their_time = [error for error, _ in theirs], theirs[-1][1]
@@ -59,8 +64,8 @@ def against_sklearn(sets):
 def by_integrator(sets):
     print_header("Integrator", *sets, "Time")
     for title, integrator in INTEGRATORS.items():
-        model = FusionClassifier(integrator=integrator, n_jobs=1)
-        results = np.array([error_and_seconds(model, Views(views), labels) for views, labels in sets.values()])
+        runs = [(svms(views, integrator=integrator, n_jobs=1), Views(views), labels) for views, labels in sets.values()]
+        results = np.array([error_and_seconds(*run) for run in runs])
         print_row(title, *(f"{error:.2%}" for error in results[:, 0]), duration(results[:, 1].sum()))
     print()
 
@@ -78,7 +83,7 @@ def damaged(views, labels):
     for title, (training, new) in cases.items():
         probabilities = np.empty((len(labels), labels.max() + 1))
         for train, test in FOLDS.split(labels, labels):
-            model = FusionClassifier().fit(Views(training)[train], labels[train])
+            model = svms(training).fit(Views(training)[train], labels[train])
             probabilities[test] = model.predict_proba(Views(new)[test])
         error = np.mean(probabilities.argmax(axis=1) != labels)
         print_row(title, f"{error:.2%}", f"{calibration_error(probabilities, labels):.3f}")
