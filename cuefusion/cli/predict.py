@@ -97,7 +97,7 @@ def _classified(model: "Model", views: "Views", as_json: bool, explained: bool, 
         columns = model.predict(views, lambda each: np.column_stack([each.calibrated, each.coverage]))
         records, coverage = list(map(described, columns[:, :-1])), columns[:, -1]
     if rate is not None:
-        doubtful = abstains(model.held_out, np.array([record["confidence"] for record in records]), coverage, rate)
+        doubtful = abstains(model, np.array([record["confidence"] for record in records]), coverage, rate)
         for record in compress(records, doubtful):
             record["label"] = None
         click.echo(f"Abstained on {doubtful.sum()} of {len(records)}.", err=True)

@@ -3,23 +3,27 @@
 import numpy as np
 
 from cuefusion.arrays import Array, earlier_equals
-from cuefusion.engine.held_out import HeldOut
+from cuefusion.engine.model import Model
 from cuefusion.errors import GraphError, warn
+from cuefusion.graph.branch import Fusion
 
-_ASSURANCE = 0.9
+_RISK = 0.1
+# A race picks its winners on the same held-out samples, which flatters them, so half the risk is set aside for that.
+_RISK_AFTER_A_RACE = 0.05
 _COVERAGE_LEVELS = 20
 _FEWEST_THRESHOLDS = 20
 _GROUPS_BETWEEN_THRESHOLDS = 20
 
 
-def abstains(held_out: HeldOut, confidence: Array, coverage: Array, error_rate: float) -> Array:
+def abstains(model: Model, confidence: Array, coverage: Array, error_rate: float) -> Array:
     """Which samples, with these confidences and shares of the evidence, are too doubtful for `error_rate`."""
     if not 0 < error_rate < 1:
         raise GraphError(f"The error rate to abstain at is between 0 and 1, such as 0.01, not {error_rate!r}.")
+    held_out, risk = model.held_out, _RISK_AFTER_A_RACE if _has_race(model.graph) else _RISK
     groups = np.arange(len(held_out.correct)) if held_out.groups is None else held_out.groups
-    overall = least_confidence(held_out.confidence, held_out.correct, groups, error_rate)
+    overall = least_confidence(held_out.confidence, held_out.correct, groups, error_rate, risk)
     if np.isinf(overall):
-        needed = int(np.ceil(np.log(1 - _ASSURANCE) / np.log1p(-error_rate)))
+        needed = int(np.ceil(np.log(risk) / np.log1p(-error_rate)))
         grouped = "" if held_out.groups is None else f", in {len(np.unique(groups))} groups,"
         warn(
             f"The {len(groups)} training samples{grouped} cannot assure an error rate of {error_rate:g}, so every "
@@ -34,7 +38,7 @@ def abstains(held_out: HeldOut, confidence: Array, coverage: Array, error_rate: 
     for level in np.unique(levels[levels < _COVERAGE_LEVELS]):
         # Only training samples that lacked as much can vouch for these.
         alike, own = known_levels <= level, levels == level
-        least = least_confidence(held_out.confidence[alike], held_out.correct[alike], groups[alike], error_rate)
+        least = least_confidence(held_out.confidence[alike], held_out.correct[alike], groups[alike], error_rate, risk)
         vouched = rounded[own] >= least
         # Otherwise the confidence is unchecked, so its logarithm is trusted only in proportion to the coverage.
         sure = np.maximum(1 - confidence[own], 1e-12) < error_rate ** (fullest / coverage[own])
@@ -42,15 +46,19 @@ def abstains(held_out: HeldOut, confidence: Array, coverage: Array, error_rate: 
     return doubtful
 
 
+def _has_race(graph: Fusion) -> bool:
+    return len(list(graph.plain().leaves())) < len(list(graph.leaves()))
+
+
 def _level(coverage: Array) -> Array:
     return np.floor(coverage * _COVERAGE_LEVELS + 1e-4)
 
 
-def least_confidence(confidence: Array, correct: Array, groups: Array, error_rate: float) -> float:
+def least_confidence(confidence: Array, correct: Array, groups: Array, error_rate: float, risk: float = _RISK) -> float:
     """A confidence from which up the error is within `error_rate`, nine times in ten. Infinity if there is none.
 
     Thresholds are tested from high to low, up to the first that fails, as in Learn then Test (Angelopoulos and
-    others). Only that order, fixed without a look at the mistakes, lets each test have the whole 10%.
+    others). Only that order, fixed without a look at the mistakes, lets each test have the whole `risk`.
     """
     from scipy.special import betainc  # Slow to import, and plain prediction does not need it.
 
@@ -70,9 +78,9 @@ def least_confidence(confidence: Array, correct: Array, groups: Array, error_rat
         return betainc(np.maximum(evidence - mistakes, 1e-9), mistakes + 1, 1 - error_rate)
 
     # The highest thresholds keep too few samples to pass. The start is where the confidences promise the surest pass.
-    possible = p_values(np.zeros(len(order))) <= 1 - _ASSURANCE
+    possible = p_values(np.zeros(len(order))) <= risk
     start = np.where(possible, p_values(1 - confidence), np.inf).argmin()
-    passed = np.logical_and.accumulate(p_values(~correct)[start:] <= 1 - _ASSURANCE)
+    passed = np.logical_and.accumulate(p_values(~correct)[start:] <= risk)
     return float(thresholds[start:][passed].min(initial=np.inf))
 
 

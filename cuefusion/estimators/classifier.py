@@ -115,7 +115,7 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         """
         columns = self._predict(X, lambda each: np.column_stack([each.calibrated, each.coverage]))
         probabilities, coverage = columns[:, :-1], columns[:, -1]
-        doubtful = abstains(self.model_.held_out, probabilities.max(axis=1), coverage, error_rate)
+        doubtful = abstains(self.model_, probabilities.max(axis=1), coverage, error_rate)
         return np.ma.MaskedArray(self.classes_[probabilities.argmax(axis=1)], doubtful)
 
     def explain(self, X: Any, abstain: float | None = None) -> Explanation:

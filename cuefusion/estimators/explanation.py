@@ -107,7 +107,7 @@ def explain(model: Model, data: Any, abstain: float | None = None) -> Explanatio
     whole = Explanation(model.classes, *map(joined, ("probabilities", "scores", "contributions", "votes", "coverage")))
     if abstain is None:
         return whole
-    return attrs.evolve(whole, abstained=abstains(model.held_out, whole.confidence, whole.coverage, abstain))
+    return attrs.evolve(whole, abstained=abstains(model, whole.confidence, whole.coverage, abstain))
 
 
 def decision_scores(margins: Array) -> Array:

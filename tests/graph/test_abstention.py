@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -6,6 +8,8 @@ from cuefusion import Branch, FusionClassifier, Views, load
 from cuefusion.engine.held_out import HeldOut
 from cuefusion.errors import GraphError
 from cuefusion.estimators.abstention import abstains, least_confidence
+from cuefusion.graph.branch import Fusion
+from cuefusion_builtin.tables.default import table_branches
 from tests.synthetic import table_views
 
 pytestmark = pytest.mark.usefixtures("svm_alone")
@@ -60,7 +64,10 @@ def test_a_saved_model_remembers_that_its_samples_came_in_few_groups(tmp_path):
 
 
 def test_few_samples_promise_nothing_however_well_they_did():
-    flawless = HeldOut(np.ones(100, dtype=np.float32), np.ones(100, dtype=bool), np.ones(100))
+    flawless = SimpleNamespace(
+        held_out=HeldOut(np.ones(100, dtype=np.float32), np.ones(100, dtype=bool), np.ones(100)),
+        graph=Fusion({"a": Branch()}),
+    )
     with pytest.warns(UserWarning, match="at least 230"):
         assert abstains(flawless, np.ones(1), np.ones(1), 0.01).all()
     assert abstains(flawless, np.array([1, 0.4]), np.ones(2), 0.05).tolist() == [False, True]
@@ -94,3 +101,11 @@ def test_the_rate_holds_without_the_strong_view(weak, gaps, nested):
     assert (answers != labels[400:]).filled(False).sum() <= 0.05 * answers.count()
     assert weak < 4.5 or answers.count() > 200
     assert np.array_equal(answers.mask, model.explain(new, abstain=0.05).abstained)
+
+
+def test_a_race_needs_more_right_answers():
+    held_out = HeldOut(np.ones(50, np.float32), np.ones(50, bool), np.ones(50, np.float32))
+    plain, raced = (SimpleNamespace(held_out=held_out, graph=Fusion({"a": a})) for a in (Branch(), table_branches()))
+    assert not abstains(plain, np.ones(1), np.ones(1), 0.05).any()  # 0.95 ** 50 is 0.077.
+    with pytest.warns(UserWarning, match="at least 59"):
+        assert abstains(raced, np.ones(1), np.ones(1), 0.05).all()
