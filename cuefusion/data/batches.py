@@ -101,11 +101,7 @@ def _contents(table: Table) -> frozenset[str]:
 
 def _has_ids(table: Table, reading: Reading) -> bool:
     """The row numbers that pandas and R write start afresh in every file, and so identify nothing."""
-    if "id" not in table.roles:
-        return False
-    ids = table.text("id")
-    numbered = any(ids == [str(start + row) for row in range(len(ids))] for start in (0, 1))
-    return bool(reading.id or table.names[table.roles["id"]]) or not numbered
+    return "id" in table.roles and (bool(reading.id) or not table.only_counts_rows())
 
 
 def _disjoint(tables: Sequence[Table], role: str) -> bool:

@@ -105,18 +105,10 @@ class Join:
         return cells.astype(object).where(cells.notna(), None).tolist()
 
 
-def _only_counts_rows(table: Table) -> bool:
-    """Whether its ids are the row numbers that pandas and R write under no heading."""
-    if "id" not in table.roles or table.names[table.roles["id"]]:
-        return False
-    ids = table.text("id")
-    return any(ids == [str(start + row) for row in range(len(ids))] for start in (0, 1))
-
-
 def _ids_in_step(keys: dict[Table, list[str]]) -> list[str] | None:
     """The ids, if some tables only count their rows and all the others list the same other ids in the same order."""
-    counts = [ids for table, ids in keys.items() if _only_counts_rows(table)]
-    others = {tuple(ids) for table, ids in keys.items() if not _only_counts_rows(table)}
+    counts = [ids for table, ids in keys.items() if table.only_counts_rows()]
+    others = {tuple(ids) for table, ids in keys.items() if not table.only_counts_rows()}
     if not counts or len(others) != 1 or set(ids := list(others.pop())) & set(counts[0]):
         return None
     return ids
@@ -187,7 +179,7 @@ def _ids(table: Table, joined: bool) -> list[str]:
 
 def unannounced_id(tables: Sequence[Table], trained: Collection[str]) -> str | None:
     """An id column with an unusual name. Missing it would join rows that belong to different samples."""
-    if len(tables) < 2 or any("id" in table.roles and not _only_counts_rows(table) for table in tables):
+    if len(tables) < 2 or any("id" in table.roles and not table.only_counts_rows() for table in tables):
         return None
     if all("id" in table.roles for table in tables):
         return None

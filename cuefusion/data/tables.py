@@ -53,6 +53,13 @@ class Table(TableHead):
         }
         return pd.concat([frame, pd.DataFrame(others)], axis=1)[list(columns)] if others else frame
 
+    def only_counts_rows(self) -> bool:
+        """Whether its ids are the row numbers that pandas and R write under no heading."""
+        if "id" not in self.roles or self.names[self.roles["id"]]:
+            return False
+        ids = self.text("id")
+        return any(ids == [str(start + row) for row in range(len(ids))] for start in (0, 1))
+
     def row_names(self) -> list[str]:
         return [str(row + 1) for row in range(len(self.lines))]
 
