@@ -46,7 +46,8 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
     n_jobs : int, optional
         The number of threads. By default, one for each core.
     memory : float, optional
-        Gigabytes for Gram matrices, 3 by default. Past that, training takes the low-rank path.
+        Gigabytes for Gram matrices: 3, or half of the machine's or container's memory if that is less. Past that,
+        training takes the low-rank path.
     cache : path, optional
         A folder that keeps image features between runs.
     scheduler : str, optional

@@ -14,6 +14,7 @@ import attrs
 
 from cuefusion.errors import GraphError
 from cuefusion.runtime.executors import Context, DaskExecutor, Executor, wait_for_a_worker
+from cuefusion.runtime.memory import default_budget
 from cuefusion.runtime.threads import using_threads
 
 # Threads that wait for a cluster cost nothing, so there may be more than there are cores.
@@ -22,7 +23,7 @@ _MOST_WAITING_THREADS = 32
 
 @attrs.frozen
 class Execution:
-    memory: float = 3.0
+    memory: float = attrs.field(factory=default_budget)
     """Gigabytes for Gram matrices."""
     cache: Path | None = None
     """The folder of the feature cache."""
