@@ -104,6 +104,15 @@ def test_other_processes_predict_the_same(model, images, method):
         np.testing.assert_array_equal(pool.apply_async(model.predict_proba, [images]).get(timeout=120), expected)
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_leaves_the_rest_of_the_work_undone():
     done = []
 
