@@ -1,14 +1,20 @@
 PYTHON ?= python3
 VENV ?= .venv
+MINIMUMS ?= .venv-minimums
+TESTS ?= -n auto --dist loadfile
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-minimums lint bench
 
 demo: $(VENV)/installed
 	$(BIN)/cuefusion demo
 
 test: $(VENV)/installed
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+# The tests, with the oldest version that pyproject.toml allows of each dependency. Use the oldest Python too.
+test-minimums: $(MINIMUMS)/oldest
+	$(MINIMUMS)/bin/pytest -q $(TESTS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check
@@ -23,4 +29,10 @@ bench: $(VENV)/installed
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(MINIMUMS)/oldest: pyproject.toml
+	$(PYTHON) -m venv $(MINIMUMS)
+	$(MINIMUMS)/bin/pip install --quiet uv
+	$(MINIMUMS)/bin/uv pip install --quiet --upgrade --python $(MINIMUMS) --resolution lowest-direct --editable '.[dev]'
 	touch $@
