@@ -66,6 +66,11 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
 
 
+def evenly_by_weight(weights: Array, count: int) -> Array:
+    """Systematic resampling: `count` positions, in which each occurs within one of its share by weight."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
+
+
 def earlier_equals(values: Array) -> Array:
     """For each value, how many before it are equal to it."""
     order, counts = np.argsort(values, kind="stable"), np.empty(len(values), dtype=np.intp)

@@ -98,15 +98,17 @@ def fit_sources(views: Views, inputs: Iterable[Input], cues: Iterable[tuple[Inpu
     return {input: attrs.evolve(source, kind=kinds[input]) for input, source in read_sources(views, kinds).items()}
 
 
+def name_among(views: Views, trained: str, inputs: Iterable[Input]) -> str:
+    """What new data calls a view of training. With one view on each side, bare data needs no name."""
+    is_alone = len(views.views) == 1 and all(input.view == trained for input in inputs)
+    return next(iter(views.views)) if is_alone and ONLY_VIEW in (trained, *views.views) else trained
+
+
 def read_sources(views: Views, kinds: Mapping[Input, InputKind]) -> Sources:
     """Read any data as the training data was."""
-    needed = {input.view for input in kinds}
-    # With one view on each side, bare data needs no name.
-    renamed = len(needed) == len(views.views) == 1 and ONLY_VIEW in (*needed, *views.views)
     sources = {}
     for input, kind in kinds.items():
-        name = next(iter(views.views)) if renamed else input.view
-        if name not in views.views:
+        if (name := name_among(views, input.view, kinds)) not in views.views:
             raise DataError(
                 f"The model needs a view named {name!r}. {suggestion(name, views.views)} "
                 "If no sample has that view, give None for it."

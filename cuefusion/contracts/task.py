@@ -8,10 +8,12 @@ from typing import Any, ClassVar, Protocol
 import attrs
 import numpy as np
 
-from cuefusion.arrays import Array
+from cuefusion.arrays import Array, evenly_by_weight
 from cuefusion.contracts.cue import Cue
 from cuefusion.contracts.samples import Samples
 from cuefusion.runtime.threads import parallel_map
+
+_FEWEST_OF_A_CLASS = 5
 
 
 class Target(Protocol):
@@ -57,6 +59,8 @@ class Task:
     seed: int
     target: Target
     gram: Gram
+    weights_given: bool = False
+    """Whether the user weighed the samples or the classes. If not, `weights` only even out imbalanced classes."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -92,6 +96,20 @@ class Task:
         for (_, test), margins in zip(splits, parallel_map(lambda split: predict(*split), splits), strict=True):
             held_out[test] = margins
         return held_out
+
+    def resampled(self) -> Array:
+        """For a learner that takes no weights: ascending positions, each about as often as its weight says.
+
+        Without `weights_given` that is each sample once, since offsets restore the priors of imbalanced classes.
+        """
+        if not self.weights_given:
+            return np.arange(len(self))
+        rng, drawn = np.random.default_rng(self.seed), []
+        for label in np.unique(self.labels):
+            own = rng.permutation(np.flatnonzero(self.labels == label))
+            count = max(round(self.weights[own].sum() / self.weights.mean()), min(len(own), _FEWEST_OF_A_CLASS))
+            drawn.append(own[evenly_by_weight(self.weights[own], count)])
+        return np.sort(np.concatenate(drawn))
 
     def holding_out(self, wanted: Array) -> Task:
         """The same problem, in which only the samples of this mask are ever held out."""

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from cuefusion.arrays import Array
 from cuefusion.errors import DataError, listing
+from cuefusion.samples.frames import as_pandas
 from cuefusion.samples.views import unmasked
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -80,7 +81,7 @@ def checked_labels(labels: Any, count: int) -> Array:
 
 
 def _without_blanks(values: Any, name: str) -> Any:
-    values = unmasked(values)
+    values = unmasked(as_pandas(values))
     # As objects, because among text numpy would turn NaN into "nan".
     if len(blank := np.flatnonzero(pd.isna(np.asarray(values, object if isinstance(values, list | tuple) else None)))):
         raise DataError(f"The {name} are None or NaN in rows {listing(blank)}.")

@@ -18,6 +18,7 @@ from cuefusion.contracts.reading import read_sources
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.walk import find_all, parts_of
 from cuefusion.engine.calibration import Calibration
+from cuefusion.engine.column_names import ColumnNames, named_as_trained
 from cuefusion.engine.features import Features, extract_together
 from cuefusion.errors import DataError, PluginError, listing
 from cuefusion.graph.branch import Fusion
@@ -50,6 +51,8 @@ class Model:
     calibration: Calibration
     rank: int | None
     """Of the Gram matrices on the low-rank path. None if training took the exact path."""
+    column_names: ColumnNames | None = None
+    """All that each DataFrame had in training, read or not. Files of format 1 have no record of them."""
 
     saved_as = "model"
 
@@ -86,7 +89,7 @@ class Model:
         self, data: Any, function: Callable[[Samples], Result], rows_at_once: int = _ROWS_AT_ONCE
     ) -> list[Result]:
         """Apply `function` to new data a block at a time, so that memory does not grow with the number of samples."""
-        views = as_views(data)
+        views = named_as_trained(as_views(data), self.kinds, self.column_names)
         everything = Samples(read_sources(views, self.kinds), np.arange(len(views)))
         if not (present := self.graph.present(everything)).all():
             rows = listing(everything.rows[~present])

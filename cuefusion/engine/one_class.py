@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy.special import bdtrc
 
-from cuefusion.arrays import Array, blocks
+from cuefusion.arrays import Array, blocks, evenly_by_weight
 from cuefusion.contracts.abilities import AdaptsToOneClass, able
 from cuefusion.contracts.cue import Cue
 from cuefusion.contracts.evidence import Predictor
@@ -72,7 +72,12 @@ class OneClass(BaseTarget):
                 f"Expect about {lowest:.2%}."
             )
         alarm = AlarmThreshold(self.false_alarm_rate, held_out)
-        return _below_ties(alarm, trained.predictor, task.samples.take(scored))
+        alarm = _below_ties(alarm, trained.predictor, task.samples.take(scored))
+        if not task.weights_given:
+            return alarm
+        order = np.argsort(alarm.held_out)  # The quantiles of these scores are the weighted ones of those.
+        drawn = order[evenly_by_weight(task.weights[scored][order], len(order))]
+        return attrs.evolve(alarm, held_out=alarm.held_out[drawn])
 
 
 def _below_ties(alarm: AlarmThreshold, final: Predictor, samples: Samples) -> AlarmThreshold:

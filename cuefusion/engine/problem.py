@@ -9,19 +9,20 @@ import attrs
 import numpy as np
 from sklearn.utils import check_random_state
 
-from cuefusion.arrays import Array
+from cuefusion.arrays import Array, take
 from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, TakesCategories, able
 from cuefusion.contracts.input_kind import Input, InputKind, Source
 from cuefusion.contracts.reading import Sources, fit_sources
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.task import Task
+from cuefusion.engine.column_names import ColumnNames, column_names
 from cuefusion.engine.comparisons import keep_only_support_vectors
 from cuefusion.engine.copies import Copies, can_be_split, find_copies
 from cuefusion.engine.evidence import first_needs
 from cuefusion.engine.features import extract_together
 from cuefusion.engine.gram import ExactGram, gram_of
 from cuefusion.engine.handles import FusionHandle
-from cuefusion.engine.labels import checked_weights, numbered_groups
+from cuefusion.engine.labels import checked_labels, checked_weights, numbered_groups
 from cuefusion.engine.leaks import name_unread_columns, without_leaks
 from cuefusion.engine.model import Model, coverage_of
 from cuefusion.engine.nystrom import refuse_if_too_large, with_gram_that_fits
@@ -30,7 +31,8 @@ from cuefusion.errors import DataError, GraphError, listing, warn
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_inputs, check_missing, checked
 from cuefusion.graph.defaults import on_own_columns, without_inputs
-from cuefusion.samples.views import as_views
+from cuefusion.samples.precomputed import Precomputed
+from cuefusion.samples.views import Views, as_views
 
 
 @attrs.frozen(eq=False)
@@ -45,6 +47,7 @@ class Problem:
     groups: Array
     weights: Array
     """The samples' own, before any for their classes."""
+    column_names: ColumnNames | None = None
 
     @classmethod
     def pose(
@@ -61,24 +64,19 @@ class Problem:
         """A graph that `is_default` loses any branch whose columns all leak, since nobody asked for that branch."""
         views = as_views(data)
         views.check_order(labels=labels, groups=groups, weights=weights)
-        graph = checked(on_own_columns(graph.bound(views.views), views))
-        cues = [(branch.input, cue) for _, branch in graph.leaves() for cue in branch.cues]
-        sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
-        name_unread_columns(views, sources)
-        # Dropping a column would shift the positions that a cue was given.
-        fixed = {input for input, cue in cues if getattr(cue, "categorical", ())}
-        free = without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels, is_default)
-        if emptied := sources.keys() - free.keys() - fixed:
-            graph = checked(without_inputs(graph, emptied))
-        sources = {at: free.get(at, sources[at]) for at in sources if at not in emptied}
+        counted = (weights := checked_weights(weights, len(views))) > 0
+        if counted.all():
+            graph, sources = _read(graph, views, labels, is_default)
+        else:
+            some_labels = checked_labels(labels, len(views))[counted] if target.supervised else None
+            graph, sources = _read(graph, views[counted], some_labels, is_default)
+            sources = {input: _in_own_rows(input, source, views, counted) for input, source in sources.items()}
         sources = {input: attrs.evolve(each, kind=target.adapt(each.kind)) for input, each in sources.items()}
         graph = _suited_graph(graph, sources, target)
         samples = Samples(sources, np.arange(len(views)))
-        check_missing(graph, samples)
-        if not (usable := graph.present(samples)).all():
-            warn(f"Rows {listing(samples.rows[~usable])} have no cue at all and are left out.")
-        weights = checked_weights(weights, len(views))
-        usable = usable & (weights > 0)
+        check_missing(graph, samples.take(counted))
+        if len(blank := samples.rows[counted & ~(usable := counted & graph.present(samples))]):
+            warn(f"Rows {listing(blank)} have no cue at all and are left out.")
         classes, numbered = target.read_labels(labels, usable)
         groups = numbered_groups(views.groups if groups is None else groups, len(views))
         return cls(
@@ -89,6 +87,7 @@ class Problem:
             numbered,
             groups[usable],
             weights[usable] / weights[usable].mean(),
+            column_names(views, sources),
         )
 
     @property
@@ -137,8 +136,10 @@ class Problem:
             raise GraphError(f"cv is the number of inner folds, at least 2, and cannot be {cv!r}.")
         groups = np.unique(self.groups, return_inverse=True)[1]
         folds = self.target.folds(self.labels, groups, cv, seed)
-        weights, classes = self.weights * self.target.weights(self.labels, self.classes), tuple(self.classes.tolist())
-        return Task(self.samples, self.labels, classes, weights, folds, groups, seed, self.target, ExactGram())
+        # A split's weights no longer have the mean of 1 that they had in the whole.
+        weights = self.weights / self.weights.mean() * self.target.weights(self.labels, self.classes)
+        classes, given = tuple(self.classes.tolist()), bool(np.ptp(weights) > 1e-9)
+        return Task(self.samples, self.labels, classes, weights, folds, groups, seed, self.target, ExactGram(), given)
 
     def train(self, cv: int, random_state: Any) -> Model:
         task = self._exact_task(cv, _seed_from(random_state))
@@ -163,7 +164,29 @@ class Problem:
         handle = FusionHandle("", graph, self.target.for_training(task))
         fitted = handle.train(handle.whole).predictor
         calibration = self.target.calibrate(handle, coverage_of(graph, fitted, task.samples), task)
-        return Model(graph, self.kinds, self.classes, fitted, calibration, gram_of(task).rank)
+        return Model(graph, self.kinds, self.classes, fitted, calibration, gram_of(task).rank, self.column_names)
+
+
+def _read(graph: Fusion, views: Views, labels: Any, is_default: bool) -> tuple[Fusion, Sources]:
+    """The graph, bound and checked, and its inputs without the columns that leak."""
+    graph = checked(on_own_columns(graph.bound(views.views), views))
+    cues = [(branch.input, cue) for _, branch in graph.leaves() for cue in branch.cues]
+    sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
+    name_unread_columns(views, sources)
+    # Dropping a column would shift the positions that a cue was given.
+    fixed = {input for input, cue in cues if getattr(cue, "categorical", ())}
+    free = without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels, is_default)
+    if emptied := sources.keys() - free.keys() - fixed:
+        graph = checked(without_inputs(graph, emptied))
+    return graph, {at: free.get(at, sources[at]) for at in sources if at not in emptied}
+
+
+def _in_own_rows(input: Input, source: Source, views: Views, counted: Array) -> Source:
+    """A source that was read from the `counted` rows alone, with each sample at the row that the user knows it by."""
+    if isinstance(views[input.view], Precomputed):  # New samples will come with a column for every row.
+        return fit_sources(views, [input])[input]
+    positions = np.maximum(np.cumsum(counted) - 1, 0)
+    return Source(source.kind, take(source.data, positions), source.present[positions] & counted)
 
 
 def _seed_from(random_state: Any) -> int:

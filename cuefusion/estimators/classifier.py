@@ -13,9 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from cuefusion.arrays import Array
 from cuefusion.contracts.detections import Detection
 from cuefusion.engine.classes import Classes
-from cuefusion.engine.labels import checked_labels, refusing_weights_as_groups
+from cuefusion.engine.labels import checked_labels, checked_weights, refusing_weights_as_groups
 from cuefusion.engine.model import Model, Prediction
-from cuefusion.engine.problem import Problem
 from cuefusion.engine.unseen import seen_labels
 from cuefusion.estimators.abstention import abstains
 from cuefusion.estimators.estimator import GraphEstimator
@@ -77,15 +76,7 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         """
         views = self._views(X)
         with self._working():
-            problem = Problem.pose(
-                self.as_fusion(views),
-                Classes(self.class_weight),
-                views,
-                y,
-                groups,
-                sample_weight,
-                is_default=self.branches is None,
-            )
+            problem = self._problem(Classes(self.class_weight), views, y, groups, sample_weight)
             return self._adopt(problem.train(self.cv, self.random_state))
 
     def predict(self, X: Any) -> Array:
@@ -104,9 +95,12 @@ class FusionClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         """The share of the samples that `predict` gets right. Labels that training never saw are named."""
         check_is_fitted(self)
         views = as_views(X)
-        views.check_order(labels=y)
-        seen_labels(checked_labels(y, len(views)), self.classes_)
-        return float(super().score(views, y, sample_weight))
+        views.check_order(labels=y, weights=sample_weight)
+        labels, weights = checked_labels(y, len(views)), checked_weights(sample_weight, len(views))
+        if not (counted := weights > 0).all():
+            views, labels, weights = views[counted], labels[counted], weights[counted]
+        seen_labels(labels, self.classes_)
+        return float(np.average(self.predict(views) == labels, weights=weights))
 
     def predict_or_abstain(self, X: Any, error_rate: float) -> np.ma.MaskedArray[Any, Any]:
         """The labels of `predict`, with the doubtful ones masked so that at most `error_rate` of the rest are wrong.

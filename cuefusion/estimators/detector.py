@@ -20,7 +20,6 @@ from cuefusion.contracts.learner import BaseLearner
 from cuefusion.engine.calibration import AlarmThreshold
 from cuefusion.engine.model import Model
 from cuefusion.engine.one_class import OneClass
-from cuefusion.engine.problem import Problem
 from cuefusion.errors import GraphError
 from cuefusion.estimators.estimator import GraphEstimator
 from cuefusion.graph.branch import DEFAULT_INTEGRATOR, DEFAULT_LEARNER, Branch, Fusion
@@ -70,20 +69,16 @@ class FusionDetector(OutlierMixin, GraphEstimator):  # type: ignore[misc]
         options = {name: value for name, value in read.options.items() if name in cls._get_param_names()}
         return cls(graph.branches, graph.integrator, **options).set_params(**parameters)
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Train on good samples: images, a table, or `Views`. `y` is ignored, and no inner split parts a group."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Train on good samples: images, a table, or `Views`. `y` is ignored, and no inner split parts a group.
+
+        With weights, `false_alarm_rate` is a share of the weight. A sample of weight 0 is left out.
+        """
         if not isinstance(self.false_alarm_rate, Real) or not 0 < self.false_alarm_rate < 1:
             raise GraphError(f"false_alarm_rate lies between 0 and 1, and cannot be {self.false_alarm_rate!r}.")
         views = self._views(X)
         with self._working():
-            problem = Problem.pose(
-                self._graph(views),
-                OneClass(float(self.false_alarm_rate)),
-                views,
-                None,
-                groups,
-                is_default=self.branches is None,
-            )
+            problem = self._problem(OneClass(float(self.false_alarm_rate)), views, None, groups, sample_weight)
             return self._adopt(problem.train(self.cv, self.random_state))
 
     def predict(self, X: Any) -> Array:

@@ -7,12 +7,16 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 import attrs
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cuefusion.contracts.component import resolve
+from cuefusion.engine.labels import checked_weights
 from cuefusion.engine.model import Model
+from cuefusion.engine.problem import Problem
+from cuefusion.engine.target import BaseTarget
 from cuefusion.errors import GraphError, suggestion
 from cuefusion.estimators.diagram import diagram
 from cuefusion.estimators.outline import headline, outline
@@ -119,10 +123,24 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         """Become fitted."""
         self.model_, self.integrator_, self.weights_ = model, model.integrator, model.weights
         tables = {input.view: kind.n_features for input, kind in model.kinds.items() if kind.n_features}
-        self.__dict__.pop("n_features_in_", None)
-        if len(tables) == 1:
-            self.n_features_in_ = tables.popitem()[1]
+        names = model.column_names or {}
+        widths = tables or {view: len(columns) for view, columns in names.items()}
+        for stale in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(stale, None)
+        if len(widths) == 1:
+            view, self.n_features_in_ = widths.popitem()
+            if view in names:
+                self.feature_names_in_ = np.array(names[view], dtype=object)
         return self
+
+    def _problem(self, target: BaseTarget, views: Views, y: Any, groups: Any, sample_weight: Any = None) -> Problem:
+        """The checked arguments of `fit`. A sample of weight 0 has no say in the default graph either."""
+        counted = checked_weights(sample_weight, len(views)) > 0
+        graph = self._graph(views if counted.all() else views[counted])
+        return Problem.pose(graph, target, views, y, groups, sample_weight, is_default=self.branches is None)
+
+    def _graph(self, views: Views) -> Fusion:
+        return self.as_fusion(views)
 
     @property
     def _recipes(self) -> list[str | PathLike[str]]:

@@ -10,7 +10,8 @@ from cuefusion.arrays import Batch, concatenate
 from cuefusion.contracts.input_kind import Source
 from cuefusion.contracts.reading import read_sources
 from cuefusion.contracts.samples import Samples
-from cuefusion.engine.labels import checked_labels, numbered_groups
+from cuefusion.engine.column_names import named_as_trained
+from cuefusion.engine.labels import checked_labels, checked_weights, numbered_groups
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, listing
 from cuefusion.evaluation.unseen import with_test_labels
@@ -18,21 +19,24 @@ from cuefusion.graph.checks import check_missing
 from cuefusion.samples.views import Views, as_views
 
 
-def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_groups: Any = None) -> Problem:
+def appended(
+    problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_groups: Any = None, weights: Any = None
+) -> Problem:
     """The problem that was posed on `views` and `groups`, followed by test data that is read as `predict` reads it."""
-    test = as_views(X)
-    test.check_order(labels=y, groups=test_groups)
+    test = named_as_trained(as_views(X), problem.kinds, problem.column_names)
+    test.check_order(labels=y, groups=test_groups, weights=weights)
+    counted = (weights := checked_weights(weights, len(test))) > 0
     if test.value_range not in (None, views.value_range):
         raise DataError(f"The test set's value_range must be that of the training set, {views.value_range}.")
     known, new = problem.samples.sources, read_sources(test, problem.kinds)
     sources = {input: _joined(known[input], new[input]) for input in known}
-    added = len(views) + np.arange(len(test))
+    added = len(views) + np.flatnonzero(counted)
     samples = Samples(sources, np.concatenate([problem.samples.rows, added]))
     if not (present := problem.graph.present(Samples(sources, added))).all():
-        raise DataError(f"The test rows {listing(np.flatnonzero(~present))} have no cue at all.")
+        raise DataError(f"The test rows {listing(added[~present] - len(views))} have no cue at all.")
     check_missing(problem.graph, samples)
 
-    classes, labels = with_test_labels(problem.classes[problem.labels], checked_labels(y, len(test)))
+    classes, labels = with_test_labels(problem.classes[problem.labels], checked_labels(y, len(test))[counted])
 
     groups, test_groups = (
         views.groups if groups is None else groups,
@@ -49,7 +53,7 @@ def appended(problem: Problem, views: Views, groups: Any, X: Any, y: Any, test_g
         classes=classes,
         labels=labels,
         groups=numbers[samples.rows],
-        weights=np.append(problem.weights, np.ones(len(test))),
+        weights=np.append(problem.weights, weights[counted]),
     )
 
 

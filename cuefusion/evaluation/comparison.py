@@ -29,6 +29,7 @@ def compare(
     model: FusionClassifier | None,
     *,
     groups: Any,
+    weights: Any,
     cv: Any,
     test: Any,
     integrators: Iterable[Any] | None,
@@ -46,18 +47,20 @@ def compare(
             "The model is already fitted, but only its settings are used: it is retrained on each split of this data. "
             'To score it as it stands, give cv="prefit".'
         )
-    if isinstance(test, tuple) and len(test) not in (2, 3):
-        raise GraphError(f"A test set is (X, y) or (X, y, groups), not a tuple of {len(test)} items.")
-    count = len(views) + (len(as_views(test[0])) if isinstance(test, tuple) else 0)
+    if isinstance(test, tuple) and test:
+        test = as_views(test[0]), *test[1:]  # An iterator can be read only once.
+    if isinstance(test, tuple) and len(test) not in (2, 3, 4):
+        raise GraphError(
+            f"A test set is (X, y), with any groups and weights after those, not a tuple of {len(test)} items."
+        )
+    count = len(views) + (len(test[0]) if isinstance(test, tuple) else 0)
     if names is not None and len(names) != count:
         raise DataError(f"There are {count} samples, but {len(names)} names.")
     with model._working():
         if prefit:
-            problem = cohort(model.model_, views, y, groups)
+            problem = cohort(model.model_, views, y, groups, weights)
         else:
-            problem = Problem.pose(
-                model.as_fusion(views), Classes(model.class_weight), views, y, groups, is_default=model.branches is None
-            )
+            problem = model._problem(Classes(model.class_weight), views, y, groups, weights)
         if isinstance(test, tuple):
             problem, test = appended(problem, views, groups, *test), slice(len(views), None)
         problem = attrs.evolve(problem, graph=innermost(problem.graph))
@@ -68,7 +71,8 @@ def compare(
         duplicates = grouped_sets(copies, problem.groups)
         if prefit:
             nothing = np.array([], dtype=np.intp)
-            splits, trained = Splits([(nothing, np.arange(count))], nothing), [positions_of(model.model_, problem)]
+            splits = Splits([(nothing, np.arange(len(problem.labels)))], nothing)
+            trained = [positions_of(model.model_, problem)]
         else:
             splits = _splits(problem, count, cv, test, model.random_state)
             trained = [problem.labels[train] for train, _ in splits.pairs]

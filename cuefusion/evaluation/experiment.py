@@ -9,7 +9,6 @@ import numpy as np
 from cuefusion.arrays import Array
 from cuefusion.engine.classes import Classes
 from cuefusion.engine.copies import find_copies
-from cuefusion.engine.problem import Problem
 from cuefusion.estimators.classifier import FusionClassifier
 from cuefusion.evaluation.trials import Outcome, run_trials
 from cuefusion.graph.branch import Fusion
@@ -30,9 +29,7 @@ class Experiment:
 
     def __init__(self, model: FusionClassifier, X: Any, y: Any, groups: Any = None) -> None:
         self._model, views = model, model._views(X)
-        self._problem = Problem.pose(
-            model.as_fusion(views), Classes(model.class_weight), views, y, groups, is_default=model.branches is None
-        )
+        self._problem = model._problem(Classes(model.class_weight), views, y, groups)
 
     def run(self, graphs: Mapping[Any, Fusion], test: Array) -> dict[Any, Outcome]:
         """Each graph's answers for the samples of this mask, after training on the others. Graphs share their work."""

@@ -12,8 +12,9 @@ from cuefusion.contracts.reading import read_sources
 from cuefusion.contracts.samples import Samples
 from cuefusion.contracts.walk import find_all
 from cuefusion.engine.classes import Classes
+from cuefusion.engine.column_names import named_as_trained
 from cuefusion.engine.features import Features, extract_together
-from cuefusion.engine.labels import checked_labels, numbered_groups
+from cuefusion.engine.labels import checked_labels, checked_weights, numbered_groups
 from cuefusion.engine.model import Model, Prediction
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, listing, warn
@@ -31,21 +32,23 @@ _ROWS_AT_ONCE = 256
 _TOO_GOOD = 0.001
 
 
-def cohort(model: Model, views: Views, y: Any, groups: Any) -> Problem:
+def cohort(model: Model, views: Views, y: Any, groups: Any, weights: Any) -> Problem:
     """Labelled samples, read as `predict` reads them. Its classes are the model's and any others among the labels."""
-    views.check_order(labels=y, groups=groups)
+    views.check_order(labels=y, groups=groups, weights=weights)
+    views = named_as_trained(views, model.kinds, model.column_names)
+    counted = (weights := checked_weights(weights, len(views))) > 0
     # A view that no sample has comes without data, but the search for copies looks at every view.
     sources = {
         input: attrs.evolve(source, data=[None] * len(views)) if source.data is None else source
         for input, source in read_sources(views, model.kinds).items()
     }
-    samples = Samples(sources, np.arange(len(views)))
+    samples = Samples(sources, np.flatnonzero(counted))
     if not (present := model.graph.present(samples)).all():
         raise DataError(f"Rows {listing(samples.rows[~present])} have no cue at all, so nothing can be said of them.")
     check_missing(model.graph, samples)
-    classes, labels = with_test_labels(model.classes, checked_labels(y, len(views)))
-    groups = numbered_groups(views.groups if groups is None else groups, len(views))
-    return Problem(model.graph, Classes(), samples, classes, labels[len(model.classes) :], groups, np.ones(len(views)))
+    classes, labels = with_test_labels(model.classes, checked_labels(y, len(views))[counted])
+    groups = numbered_groups(views.groups if groups is None else groups, len(views))[counted]
+    return Problem(model.graph, Classes(), samples, classes, labels[len(model.classes) :], groups, weights[counted])
 
 
 def positions_of(model: Model, problem: Problem) -> Array:
@@ -62,7 +65,7 @@ def apply_model(model: Model, problem: Problem, chosen: str) -> Results:
     members = {name: member for name, member in members_of(fitted).items() if name in graph.branches}
     seen, features = positions_of(model, problem), list(find_all(Features, model.integrator))
     # The training frequencies are not saved. The cohort's own flatter a missing cue, and so no gain.
-    frequencies = np.bincount(problem.labels, minlength=len(problem.classes))[seen] + 1e-9
+    frequencies = np.bincount(problem.labels, problem.weights, minlength=len(problem.classes))[seen] + 1e-9
     wrong = np.zeros(len(problem.labels), dtype=bool)
 
     def run(block: slice) -> dict[Key, Outcome]:

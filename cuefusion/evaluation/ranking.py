@@ -22,10 +22,11 @@ class Ranking:
 
 
 class Ranker:
-    """The test samples' labels and groups, against which any model's scores can be ranked."""
+    """The test samples' labels, groups and any weights, against which any model's scores can be ranked."""
 
-    def __init__(self, labels: Array, groups: Array, rows: Array) -> None:
-        self.labels, self.groups, self.rows, self.weights = labels, groups, rows, once_weights(rows)
+    def __init__(self, labels: Array, groups: Array, rows: Array, given: Array | None = None) -> None:
+        self.labels, self.groups, self.rows, self.given = labels, groups, rows, given
+        self.weights = once_weights(rows, given)
         self.shares = np.bincount(labels, self.weights) / self.weights.sum()
         n_groups = np.bincount(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0])
         # A class that one group alone has cannot be both learned and tested.
@@ -49,8 +50,8 @@ class Ranker:
             credit += auc + np.where(own, (others_below - auc) / share, (1 - own_below - auc) / (1 - share))
             # The AUC less a half is the mean of the products of these two.
             lead = (share * own_below + (1 - share) * others_below - 0.5) / (share * (1 - share))
-            leads.append(by_group(lead, self.groups, self.rows).totals)
-            excesses.append((units := by_group(own - share, self.groups, self.rows)).totals / units.sizes)
+            leads.append(by_group(lead, self.groups, self.rows, self.given).totals)
+            excesses.append((units := by_group(own - share, self.groups, self.rows, self.given)).totals / units.sizes)
         excess = np.array(excesses)
         covariance = (excess * units.counts) @ excess.T / units.counts.sum()
         luck = ((covariance @ leads) * leads).sum(axis=0) @ units.counts / (len(self.classes) * self.weights.sum()) ** 2
@@ -62,12 +63,12 @@ class Ranker:
         # What one sample of the rarest class would add by taking a random rank. Two classes share one curve.
         curves = len(self.classes) if np.count_nonzero(self.shares) > 2 else 1
         step = _SPREAD_OF_A_RANK / (self.shares[self.classes].min() * curves)
-        return paired_interval((over.losses - ranking.losses).round(10), self.groups, self.rows, step)
+        return paired_interval((over.losses - ranking.losses).round(10), self.groups, self.rows, step, self.given)
 
     def beats_chance(self, ranking: Ranking, tries: int) -> bool:
         """Whether the AUC is higher than shuffled labels would give, as the best of `tries` such tests."""
         # The few samples of a rare class can agree by luck, and so understate their own variance.
-        units = by_group(0.5 - ranking.losses, self.groups, self.rows)
+        units = by_group(0.5 - ranking.losses, self.groups, self.rows, self.given)
         return exceeds_luck(units, tries, least_variance=ranking.luck * self.weights.sum() ** 2)
 
 

@@ -30,7 +30,8 @@ def score_trials(
 ) -> Figures:
     tested, outcomes = problem.take(splits.tested), results.outcomes
     labels, groups, tested_rows = tested.labels, tested.groups, tested.samples.rows
-    once, ranker = statistics.once_weights(tested_rows), Ranker(labels, groups, tested_rows)
+    weights = tested.weights / tested.weights.mean() if np.ptp(tested.weights) else None
+    once, ranker = statistics.once_weights(tested_rows, weights), Ranker(labels, groups, tested_rows, weights)
     measure: Literal["error", "balanced error", "AUC"] = (
         "balanced error" if balanced else "AUC" if ranker.uneven else "error"
     )
@@ -45,7 +46,7 @@ def score_trials(
         return float(np.average(values, weights=once))
 
     def error_gain(key: Key, over: Key) -> statistics.Interval:
-        return statistics.paired_interval(losses[over] - losses[key], groups, tested_rows)
+        return statistics.paired_interval(losses[over] - losses[key], groups, tested_rows, weights=weights)
 
     def auc_gain(key: Key, over: Key) -> statistics.Interval | None:
         return ranker.gain(rankings[key], rankings[over]) if rankings else None
@@ -58,7 +59,7 @@ def score_trials(
 
     def measures(key: Key) -> dict[str, Any]:
         calibrated = not prefit or key == chosen
-        bins = statistics.calibration_bins(outcomes[key].confidence, ~wrong[key])
+        bins = statistics.calibration_bins(outcomes[key].confidence, ~wrong[key], weights=weights)
         return {
             "error": mean(wrong[key]),
             "balanced_error": mean(wrong[key] * balancing),
@@ -87,7 +88,7 @@ def score_trials(
 
     def beats_chance(key: Key) -> bool:
         # The AUC sees a class that is never predicted, but proves little where that class has only a few samples.
-        return statistics.beats_chance(outcomes[key].predicted, labels, groups, tries, tested_rows) or (
+        return statistics.beats_chance(outcomes[key].predicted, labels, groups, tries, tested_rows, weights) or (
             ranker.uneven and ranker.beats_chance(rankings[key], tries)
         )
 

@@ -29,6 +29,7 @@ class Bins(NamedTuple):
     confidence: Array
     accuracy: Array
     counts: Array
+    """Or, of weighted samples, their weight."""
 
     @property
     def calibration_error(self) -> float:
@@ -44,9 +45,9 @@ class Units(NamedTuple):
     """What each unit counts for: 1 over the number that its group has."""
 
 
-def once_weights(rows: Array) -> Array:
-    """Weights for the tests of these samples, under which each sample counts once."""
-    return 1 / np.bincount(rows)[rows]
+def once_weights(rows: Array, weights: Array | None = None) -> Array:
+    """Weights for the tests of these samples, under which each sample counts once, or as its own weight says."""
+    return (1 if weights is None else weights) / np.bincount(rows)[rows]
 
 
 def balancing_weights(labels: Array, weights: Array) -> Array:
@@ -59,14 +60,20 @@ def log_loss(likelihood: Array, weights: Array) -> float:
     return float(-np.average(np.log(np.maximum(likelihood, _LEAST_LIKELIHOOD)), weights=weights))
 
 
-def calibration_bins(confidence: Array, correct: Array, count: int = 10) -> Bins:
+def calibration_bins(confidence: Array, correct: Array, count: int = 10, weights: Array | None = None) -> Bins:
     bands = np.unique(np.minimum(confidence * count, count - 1).astype(int), return_inverse=True)[1]
-    counts = np.bincount(bands)
-    return Bins(np.bincount(bands, confidence) / counts, np.bincount(bands, correct) / counts, counts)
+    counts, factors = np.bincount(bands, weights), 1 if weights is None else weights
+    return Bins(
+        np.bincount(bands, confidence * factors) / counts, np.bincount(bands, correct * factors) / counts, counts
+    )
 
 
 def paired_interval(
-    differences: Array, groups: Array, rows: Array | None = None, step: float | None = None
+    differences: Array,
+    groups: Array,
+    rows: Array | None = None,
+    step: float | None = None,
+    weights: Array | None = None,
 ) -> Interval:
     """The mean of the samples' differences in error, with an interval from a Bayesian bootstrap of whole groups.
 
@@ -74,11 +81,12 @@ def paired_interval(
     proves nothing, and without groups the interval excludes zero just when McNemar's exact test rejects. `rows` says
     which tests are of one sample. `step`, if given, is the difference that each sample of the extra group has.
     """
-    totals, sizes, counts = by_group(differences, groups, rows)
+    totals, sizes, counts = by_group(differences, groups, rows, weights)
     usual_size = np.average(sizes, weights=counts)
     typical = np.sqrt(np.average(totals**2, weights=counts * (totals != 0))) if totals.any() else usual_size
     # The weights of groups that are nearly alike add up to one gamma variate.
-    keys = np.column_stack([np.round(totals / typical * _STEPS_IN_A_TYPICAL_TOTAL), sizes.round(6)])
+    size_keys = sizes.round(6) if weights is None else np.round(sizes / usual_size * _STEPS_IN_A_TYPICAL_TOTAL)
+    keys = np.column_stack([np.round(totals / typical * _STEPS_IN_A_TYPICAL_TOTAL), size_keys])
     kinds = np.unique(keys, axis=0, return_inverse=True)[1]
     shapes = np.bincount(kinds, counts)
     alike = np.column_stack([np.bincount(kinds, counts * values) / shapes for values in (totals, sizes)])
@@ -96,11 +104,13 @@ def paired_interval(
     return Interval(round(float(totals @ counts / (sizes @ counts)), 14) + 0.0, float(low), float(high))
 
 
-def beats_chance(predicted: Array, labels: Array, groups: Array, tries: int, rows: Array | None = None) -> bool:
+def beats_chance(
+    predicted: Array, labels: Array, groups: Array, tries: int, rows: Array | None = None, weights: Array | None = None
+) -> bool:
     """Whether predictions agree with the labels more than they would if shuffled, as the best of `tries` such tests."""
-    weights = np.ones(len(labels)) if rows is None else once_weights(rows)
-    expected = np.bincount(predicted, weights, minlength=labels.max() + 1)[labels] / weights.sum()
-    return exceeds_luck(by_group((predicted == labels) - expected, groups, rows), tries)
+    once = once_weights(np.arange(len(labels)) if rows is None else rows, weights)
+    expected = np.bincount(predicted, once, minlength=labels.max() + 1)[labels] / once.sum()
+    return exceeds_luck(by_group((predicted == labels) - expected, groups, rows, weights), tries)
 
 
 def exceeds_luck(units: Units, tries: int, least_variance: float = 0.0) -> bool:
@@ -114,12 +124,12 @@ def exceeds_luck(units: Units, tries: int, least_variance: float = 0.0) -> bool:
     return bool(total > stdtrit(n_groups - 1, 1 - _TAIL / tries) * np.sqrt(2 * max(variance, least_variance)))
 
 
-def by_group(values: Array, groups: Array, rows: Array | None) -> Units:
+def by_group(values: Array, groups: Array, rows: Array | None, weights: Array | None = None) -> Units:
     """Sums over each group's first tests of its samples, over its second tests, and so on."""
     rows = np.arange(len(values)) if rows is None else rows
     earlier = earlier_equals(rows)
     turns = earlier.max() + 1
     keys, units = np.unique(np.asarray(groups) * turns + earlier, return_inverse=True)
     repeats = np.bincount(keys // turns)[keys // turns]
-    weights = repeats[units] / np.bincount(rows)[rows]
-    return Units(np.bincount(units, values * weights), np.bincount(units, weights), 1 / repeats)
+    factors = repeats[units] * once_weights(rows, weights)
+    return Units(np.bincount(units, values * factors), np.bincount(units, factors), 1 / repeats)

@@ -60,6 +60,7 @@ def evaluate(
     model: FusionClassifier | None = None,
     *,
     groups: Any = None,
+    sample_weight: Any = None,
     cv: Any = 5,
     test: Any = None,
     integrators: Iterable[Any] | None = None,
@@ -69,13 +70,14 @@ def evaluate(
 
     Parameters
     ----------
-    X, y, groups
+    X, y, groups, sample_weight
         As for `FusionClassifier.fit`. Groups, and identical images or rows, stay on one side of every split.
+        Weights count both in training and in the scores.
     model : FusionClassifier, optional
         Gives the graph, the seed and the other options, and is left as it is. The verdict is on its integrator.
     cv : int, scikit-learn splitter, iterable of (train, test), or "prefit"
         The outer folds. With "prefit" nothing is trained: the fitted `model` is scored on all of X as it stands.
-    test : (X, y), (X, y, groups), mask or positions, optional
+    test : (X, y), (X, y, groups), (X, y, groups, sample_weight), mask or positions, optional
         Samples to score in place of folds: other data, whose rows are numbered after those of X, or rows of X.
     integrators : list of Integrator or name, optional
         What else to try, where "concatenation" is a name too. By default, all that are installed.
@@ -90,5 +92,7 @@ def evaluate(
     >>> result.fused.error < result.cues["first"].error
     True
     """
-    figures = compare(X, y, model, groups=groups, cv=cv, test=test, integrators=integrators, names=names)
+    figures = compare(
+        X, y, model, groups=groups, weights=sample_weight, cv=cv, test=test, integrators=integrators, names=names
+    )
     return Evaluation(**attrs.asdict(figures, recurse=False))

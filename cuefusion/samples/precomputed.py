@@ -26,15 +26,11 @@ class Precomputed:
             raise DataError(f"A Precomputed view needs a 2-D matrix, not one of shape {self.matrix.shape}.")
         self.kind = kind
         self.rows: Array = np.arange(len(self.matrix))
-        self._ids: Any = matrix.index if hasattr(matrix, "iloc") else None
-        self.column_ids: Any = getattr(matrix, "columns", None)
+        self.index: Any = matrix.index if hasattr(matrix, "iloc") else None
+        """The ids of the rows, if the matrix was a pandas DataFrame."""
+        self.column_ids: Any = None if self.index is None else matrix.columns
         # Tells a slice of the training matrix from a new matrix of the same shape, in any process.
         self.checksum = zlib.crc32(np.ascontiguousarray(self.matrix).data)
-
-    @property
-    def index(self) -> Any:
-        """The ids of the rows, if the matrix was a DataFrame."""
-        return None if self._ids is None else self._ids[self.rows]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -44,8 +40,8 @@ class Precomputed:
         return len(self.rows)
 
     def __getitem__(self, key: Any) -> "Precomputed":
-        sliced = copy.copy(self)
-        sliced.rows = self.rows[row_positions(key, len(self))]
+        sliced, rows = copy.copy(self), row_positions(key, len(self))
+        sliced.rows, sliced.index = self.rows[rows], None if self.index is None else self.index[rows]
         return sliced
 
     def __repr__(self) -> str:

@@ -1,16 +1,27 @@
 """Several views of the same samples, in a container that scikit-learn's splitters can slice."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any
 
+import attrs
 import numpy as np
 from scipy import sparse
 
 from cuefusion.arrays import Array
 from cuefusion.errors import DataError, listing
 from cuefusion.samples.columns import columns_matching
+from cuefusion.samples.frames import as_pandas, ids_of
 from cuefusion.samples.view import ONLY_VIEW, View
+
+
+@attrs.define
+class _Column:
+    """One view's rows, on their way back into `Views`."""
+
+    values: Any
+    index: Any = None
 
 
 class Views:
@@ -46,9 +57,9 @@ class Views:
         self.decimals = dict(decimals or {})
         if not set(self.decimals.values()) <= {".", ","}:
             raise DataError(f"decimals gives columns the mark '.' or ',', as in {{'price': ','}}, not {decimals!r}.")
-        self.views = {str(name): view for name, view in views.items()}
+        self.views = {str(name): as_pandas(view) for name, view in views.items()}
         self.kinds = _by_column({str(name): kind for name, kind in (kinds or {}).items()}, self.views)
-        self.groups = None if groups is None else _as_array(list(unmasked(groups)))
+        self.groups = None if groups is None else _as_array(list(unmasked(as_pandas(groups))))
         counts = {name: count_rows(view) for name, view in self.views.items() if view is not None}
         if not counts:
             raise DataError("Views needs at least one view.")
@@ -63,7 +74,7 @@ class Views:
     def check_order(self, **others: Any) -> None:
         """Refuse views, and `others` such as the labels, whose indexes have the same ids in different rows."""
         titled = [(f"view {name!r}", view) for name, view in self.views.items()] + list(others.items())
-        indexes = [(title, each.index) for title, each in titled if hasattr(getattr(each, "index", None), "equals")]
+        indexes = [(title, ids) for title, each in titled if (ids := ids_of(each)) is not None]
         for (first, one), (second, other) in combinations(indexes, 2):
             if moved := moved_ids(one, other):
                 # Reordering them here would be a guess at which order the unindexed rest is in.
@@ -77,10 +88,12 @@ class Views:
         return self.shape[0]
 
     def __getitem__(self, key: Any) -> Any:
-        """One view by name, or some rows of all of them."""
+        """One view by name, some rows of all of them, or as `[rows, position]` some rows of one."""
         if isinstance(key, str):
             return self.views[key]
         rows = row_positions(key, len(self))
+        if isinstance(key, tuple) and isinstance(key[-1], int | np.integer):
+            return _Column(take_rows(self.views[self.columns[key[-1]]], rows))
         views = {name: take_rows(view, rows) for name, view in self.views.items()}
         return Views(
             views,
@@ -90,6 +103,33 @@ class Views:
             kinds=self.kinds,
             decimals=self.decimals,
         )
+
+    # scikit-learn's `permutation_importance` turns anything but a DataFrame into an array. With these few members of
+    # one, it shuffles each view as it would a column.
+    index = None
+
+    @property
+    def iloc(self) -> "Views":
+        return self
+
+    loc = iloc
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.views)
+
+    def take(self, rows: Any, axis: int = 0) -> "Views":
+        return self[rows]
+
+    def copy(self) -> "Views":
+        return self.replacing(self.views)
+
+    def __setitem__(self, name: str, column: "_Column") -> None:
+        if not isinstance(column, _Column):
+            raise TypeError("Views cannot be changed. Make new ones, as with views.replacing({...}).")
+        self.views[name], ids = copy.copy(column.values), ids_of(self.views[name])
+        if ids is not None:  # The ids stay where they were, since the rows are parted from them on purpose.
+            self.views[name].index = ids
 
     def view(self, name: str, columns: tuple[str | int, ...] | None = None) -> View:
         return View(name, self.views[name], columns, self.value_range, kinds=self.kinds, decimals=self.decimals)
@@ -173,6 +213,7 @@ def take_rows(view: Any, rows: Array) -> Any:
 def as_views(data: Any) -> Views:
     """Whatever was given as X, as `Views` with at least one sample."""
     if sparse.issparse(data) or not isinstance(data, Views | Mapping):
+        data = as_pandas(data)
         if hasattr(data, "__array__") and not hasattr(data, "shape"):
             data = np.asarray(data)
         if hasattr(data, "__next__"):

@@ -142,7 +142,11 @@ def test_what_cannot_work_is_refused_by_name():
         FusionDetector(false_alarm_rate=0.001).fit(views)
 
 
+# These give `cv` ready-made splits, and an inner fold is dealt, not given.
+UNMET = {f"check_sample_weight_equivalence_on_{form}_data": "cv is a number" for form in ("dense", "sparse")}
+
+
 @pytest.mark.filterwarnings("ignore:.*cannot show a false-alarm rate")
-@parametrize_with_checks([FusionDetector()])
+@parametrize_with_checks([FusionDetector()], expected_failed_checks=lambda _: UNMET)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -13,7 +13,8 @@ from cuefusion_builtin.validators import whole
 class NearestNeighbor(BaseLearner):
     """The class of the nearest training sample, under the distance behind the branch's kernel.
 
-    A class's margin is minus the distance to its nearest sample (Leibe and Schiele 2003).
+    A class's margin is minus the distance to its nearest sample (Leibe and Schiele 2003). Given weights, it keeps
+    the samples of a draw by weight.
 
     Parameters
     ----------
@@ -24,12 +25,18 @@ class NearestNeighbor(BaseLearner):
     neighbors: int = attrs.field(default=1, validator=whole(1))
 
     labels_: Array = learned()
+    support_: Array | None = learned()
 
     reads = "distance"
     handles_one_class = True
 
+    @property
+    def support(self) -> Array | None:
+        return self.support_
+
     def fit(self, data: Array, task: Task) -> Self:
-        return attrs.evolve(self, labels_=task.labels)
+        kept = np.unique(task.resampled())
+        return attrs.evolve(self, labels_=task.labels[kept], support_=kept if len(kept) < len(task) else None)
 
     def margins(self, data: Array) -> Array:
         return -np.column_stack([self._nearest(data[:, self.labels_ == label]) for label in np.unique(self.labels_)])

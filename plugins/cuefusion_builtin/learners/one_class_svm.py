@@ -17,8 +17,8 @@ _ROWS_FOR_MEDIAN = 1024
 class OneClassSVM(BaseLearner):
     """Encloses a class without seeing any other. Given several classes, it encloses each on its own.
 
-    It minimises a'Ka over 0 <= a <= 1 / (nu n) with sum a = 1, and scores by g(x) = sum a_i K(x, x_i) (Schölkopf et
-    al. 2001). Where K(x, x) is constant, as for every distance kernel, that ranks samples as the smallest enclosing
+    It minimises a'Ka over 0 <= a <= w / (nu sum w) with sum a = 1, and scores by g(x) = sum a_i K(x, x_i) (Schölkopf
+    et al. 2001). Where K(x, x) is constant, as for every distance kernel, that ranks samples as the smallest enclosing
     sphere does (Nilsback and Caputo 2004, section 2.2). `FusionDetector` refuses other kernels.
 
     A margin is log g(x), less its median over the training samples, each without its own group's terms. So it keeps
@@ -50,7 +50,7 @@ class OneClassSVM(BaseLearner):
         for label in range(task.n_classes):
             rows = np.flatnonzero(task.labels == label)
             gram = data if len(rows) == len(task) else data[np.ix_(rows, rows)]
-            coefficients[rows, label] = own = self._enclose(gram)
+            coefficients[rows, label] = own = self._enclose(gram, task.weights[rows])
             levels[label] = _typical_score(gram, own, task.groups[rows])
         support = np.flatnonzero(coefficients.any(axis=1))
         return attrs.evolve(self, support_=support, coefficients_=coefficients[support], levels_=levels)
@@ -58,11 +58,12 @@ class OneClassSVM(BaseLearner):
     def margins(self, data: Array) -> Array:
         return _logarithm(data @ self.coefficients_) - self.levels_
 
-    def _enclose(self, gram: Array) -> Array:
+    def _enclose(self, gram: Array, weights: Array) -> Array:
         # The solver's tolerance suits coefficients near 1, so they sum to nu n while it works.
         count, total = len(gram), max(self.nu * len(gram), 1)
-        start = np.clip(total - np.arange(count), 0, 1).astype(np.float64)
-        return Solver(gram).solve(np.zeros(count), np.zeros(count), np.ones(count), start).coefficients / total
+        high = weights / weights.mean() if np.ptp(weights) else np.ones(count)
+        start = np.clip(total - (np.cumsum(high) - high), 0, high)
+        return Solver(gram).solve(np.zeros(count), np.zeros(count), high, start).coefficients / total
 
 
 def _typical_score(gram: Array, coefficients: Array, groups: Array) -> float:
