@@ -33,7 +33,10 @@ class Checkpoint:
 
     def settings(self, file: str) -> Any:
         path = self.folder / file
-        return json.loads(path.read_bytes()) if path.exists() else {}
+        try:
+            return json.loads(path.read_bytes()) if path.exists() else {}
+        except ValueError as error:
+            raise GraphError(f"The network's file {path} is not valid JSON: {error}.") from error
 
 
 def model_field(default: str) -> Any:

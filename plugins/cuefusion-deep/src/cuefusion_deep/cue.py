@@ -1,6 +1,6 @@
 """A pretrained network as a cue."""
 
-from typing import Self
+from typing import Any, Self
 
 import attrs
 from attrs import validators
@@ -13,8 +13,8 @@ from cuefusion_deep.checkpoint import IMAGE_FILES, Checkpoint, find, model_field
 class PretrainedNetwork(Cue):
     """The embedding from a Hugging Face or timm image model, on a GPU where there is one.
 
-    The whole image is resized to a square, without cropping, and normalised as the model's files say. A trained model
-    records a digest of those files, and refuses to predict with any others. Masks are not used.
+    The whole image is resized to a square, without cropping, and normalised by the model's own image processor. A
+    trained model records a digest of the network's files, and refuses to predict with any others. Masks are not used.
 
     Parameters
     ----------
@@ -41,8 +41,15 @@ class PretrainedNetwork(Cue):
     digest_: str | None = learned()
     commit_: str | None = learned()
     """None if the weights came from a local folder."""
+    legacy_: bool | None = learned()
+    """True in a model that version 0.1.0 trained, which keeps that version's features."""
 
     use_mask = False
+    state_version = 2
+
+    @classmethod
+    def migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return state if state.get("digest_") is None else {**state, "legacy_": True}
 
     @property
     def max_side(self) -> int:
@@ -57,7 +64,7 @@ class PretrainedNetwork(Cue):
         # Importing torch takes seconds, which `describe` and `inspect` should not spend.
         from cuefusion_deep.network import network
 
-        return network(checkpoint, self.precision).embed(samples, self.side, self.pooling)
+        return network(checkpoint, self.precision, self.side, self.pooling, bool(self.legacy_)).embed(samples)
 
     def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
         checkpoint = self._checkpoint()

@@ -13,7 +13,7 @@ from cuefusion.api import GraphError, listing
 from cuefusion_deep.checkpoint import Checkpoint
 
 
-def load_module(checkpoint: Checkpoint, precision: str) -> tuple[Any, bool]:
+def load_module(checkpoint: Checkpoint, precision: str, **options: Any) -> tuple[Any, bool]:
     """The network, and whether the checkpoint has the weights of any pooling layer."""
     if "auto_map" in checkpoint.settings("config.json"):
         raise GraphError(f"The network in {checkpoint.folder} needs code of its own, which is never run.")
@@ -25,6 +25,7 @@ def load_module(checkpoint: Checkpoint, precision: str) -> tuple[Any, bool]:
             trust_remote_code=False,
             local_files_only=True,
             output_loading_info=True,
+            **options,
         )
     if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
         raise GraphError(f"The network in {checkpoint.folder} lacks the weights {listing(missing)}.")
@@ -63,5 +64,5 @@ def one_thread() -> Iterator[None]:
             torch.set_num_threads(_thread_counts.pop())
 
 
-lock = threading.Lock()
+lock = threading.RLock()
 _thread_counts: list[int] = []
