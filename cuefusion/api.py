@@ -20,6 +20,7 @@ from cuefusion.contracts.abilities import (
     Locates,
     Shorthand,
     SkipsCues,
+    SplitsCues,
     TakesCategories,
     able,
 )
@@ -119,6 +120,7 @@ __all__ = [
     "Shorthand",
     "SkipsCues",
     "Source",
+    "SplitsCues",
     "Takes",
     "TakesCategories",
     "Target",

@@ -45,6 +45,11 @@ class AdaptsToOneClass(Protocol):
         """This cue or kind of input, set to keep whatever sets a sample apart, such as sheer size."""
 
 
+class SplitsCues(Protocol):
+    def split(self, cue: Cue) -> Mapping[str, Cue]:
+        """If this fitted kind's samples have parts that the cue cannot take at once, a cue for each part by name."""
+
+
 class HasDependencies(Protocol):
     def depends_on(self) -> str:
         """Whatever else this cue's features depend on, such as a digest of weights on disk, for the feature cache."""

@@ -106,7 +106,8 @@ def _decoded(
     for position, sample in enumerate(samples):
         try:
             decoded.append(decoded_by(kind, sample, side))
-            pixels += math.prod(decoded[-1].shape) if isinstance(decoded[-1], Image) else 0
+            if isinstance(image := decoded[-1], Image):
+                pixels += math.prod(image.shape) if image.bands is None else image.bands.size
         except DataError as error:
             unreadable[position] = str(error)
         if pixels > _PIXELS_IN_HAND or position + 1 == len(samples):

@@ -31,6 +31,7 @@ from cuefusion.errors import DataError, GraphError, listing, warn
 from cuefusion.graph.branch import Branch, Fusion
 from cuefusion.graph.checks import check_inputs, check_missing, checked
 from cuefusion.graph.defaults import on_own_columns, without_inputs
+from cuefusion.graph.splitting import split_branches
 from cuefusion.samples.precomputed import Precomputed
 from cuefusion.samples.views import Views, as_views
 
@@ -195,7 +196,7 @@ def _seed_from(random_state: Any) -> int:
 
 def _suited_graph(graph: Fusion, sources: Sources, target: BaseTarget) -> Fusion:
     check_inputs(graph := graph.with_leaves(lambda branch: _suited(branch, sources[branch.input], target)), sources)
-    return graph
+    return split_branches(graph, sources)
 
 
 def _suited(branch: Branch, source: Source, target: BaseTarget) -> Branch:

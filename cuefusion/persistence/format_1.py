@@ -54,7 +54,7 @@ def _detector(fields: Json) -> Json:
 def _list_layout(fields: Json) -> Json:
     columns = None if fields["column"] is None else {"tuple": [fields["column"]]}
     if fields["kind"] == "images":
-        return _kind("image", columns_=columns, ranges_=fields["ranges"])
+        return _kind("image", columns_=columns, ranges_=fields["ranges"], format_1_=True)
     return _kind("objects", columns_=columns)
 
 

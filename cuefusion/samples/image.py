@@ -1,6 +1,8 @@
 """A decoded picture, as cues see it."""
 
+import colorsys
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, TypeVar
 
 import attrs
@@ -30,7 +32,20 @@ class Image:
     """(height, width), true for the pixels that count."""
     original_shape: tuple[int, int] = attrs.field(default=attrs.Factory(lambda self: self.shape, takes_self=True))
     """The height and width of the user's picture, before any shrinking."""
+    bands: Array | None = attrs.field(default=None, kw_only=True)
+    """(bands, height, width) float32 from 0 to 1, if its channels are not colours. `pixels` then shows them all."""
     _derived: dict[Hashable, Any] = attrs.field(factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of_bands(cls, bands: Array) -> "Image":
+        """One band is grey. Several get hues that are evenly spaced from red, so that three are red, green and blue."""
+        if len(bands) == 1:
+            return cls(bands[0])
+        planes = np.zeros((3, *bands.shape[1:]), np.float32)
+        for number, band in enumerate(bands):
+            for plane, share in zip(planes, colorsys.hsv_to_rgb(number / len(bands), 1, 1), strict=True):
+                np.maximum(plane, band * np.float32(share), out=plane)
+        return cls(cv2.merge(list(planes)), bands=bands)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -61,11 +76,8 @@ class Image:
 
         def resize() -> Image:
             method = cv2.INTER_AREA if height * width < self.shape[0] * self.shape[1] else cv2.INTER_LINEAR
-            pixels = cv2.resize(self.pixels, (width, height), interpolation=method)
-            mask = self.mask
-            if mask is not None:
-                mask = cv2.resize(mask.astype(np.float32), (width, height), interpolation=method) >= 0.5
-            return Image(pixels, mask, self.original_shape)
+            fitted = partial(cv2.resize, dsize=(width, height), interpolation=method)
+            return self._changed(fitted, None if self.mask is None else fitted(self.mask.astype(np.float32)) >= 0.5)
 
         return self.shared(("resized", height, width), resize)
 
@@ -96,9 +108,13 @@ class Image:
 
         def reduce() -> Image:
             mask = None if self.mask is None else means(self.mask * np.uint8(255)) > 127
-            return Image(means(self.pixels), mask, self.original_shape)
+            return self._changed(means, mask)
 
         return self.shared(("reduced", factor), reduce)
+
+    def _changed(self, change: Callable[[Array], Array], mask: Array | None) -> "Image":
+        bands = None if self.bands is None else np.stack([change(band) for band in self.bands])
+        return Image(change(self.pixels), mask, self.original_shape, bands=bands)
 
     def shared(self, key: Hashable, derive: Callable[[], Value]) -> Value:
         """`derive()`, computed once for this image however many cues ask for `key`."""

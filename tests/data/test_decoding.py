@@ -8,7 +8,8 @@ import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ImageOps
+from imagecodecs import jpeg2k_encode
+from PIL import ImageOps, PngImagePlugin
 
 from cuefusion import FusionClassifier, Masked, Views, load
 from cuefusion.errors import DataError
@@ -85,6 +86,41 @@ def test_exif_orientation_is_applied_to_16_bits(tmp_path, name):
     exif[ORIENTATION] = 6
     path = saved(tmp_path, name, PICTURE[..., 0] * np.uint16(257), exif=exif)
     np.testing.assert_array_equal(read_image(path).pixels, np.rot90(PICTURE[..., 0], -1))
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "deep.png", "a.tif", "a.webp"])
+@pytest.mark.parametrize(
+    "stated", ['<rdf:Description tiff:Orientation="6"/>', "<tiff:Orientation>6</tiff:Orientation>"]
+)
+def test_an_orientation_in_xmp_alone_is_applied(tmp_path, name, stated):
+    picture, text = PICTURE[..., 0] * np.uint16(257) if "deep" in name else PICTURE, PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", stated)
+    stored = read_image(saved(tmp_path, name, picture)).pixels
+    path = saved(tmp_path, name, picture, xmp=stated.encode(), pnginfo=text, tiffinfo={700: stated.encode()})
+    for sample in (path, loaded(path)):
+        np.testing.assert_array_equal(read_image(sample).pixels, np.rot90(stored, -1))
+    assert read_image(path, 2).original_shape == (20, 12)
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+@pytest.mark.parametrize("container", ["jp2", "j2k"])
+def test_deep_colour_in_jpeg_2000_keeps_its_white(tmp_path, bits, container):
+    values = np.uint16(np.dstack([PICTURE[..., 0] / 255, np.ones((12, 20)), np.zeros((12, 20))]) * (2**bits - 1))
+    (tmp_path / "a").write_bytes(jpeg2k_encode(values, codecformat=container, bitspersample=bits, reversible=True))
+    np.testing.assert_allclose(read_image(tmp_path / "a").rgb, values / (2**bits - 1), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.tif"])
+def test_several_frames_are_refused_unless_one_is_chosen(tmp_path, name):
+    frames = [PIL.Image.new("L", (8, 8), level) for level in (0, 100, 200)]
+    path = saved(tmp_path, name, frames[0], save_all=True, append_images=frames[1:], lossless=True)
+    with PIL.Image.open(path) as picture:
+        for sample in (path, picture):
+            with pytest.raises(DataError, match=r"of 3 (frames|pages)"):
+                read_image(sample)
+        picture.seek(1)
+        assert (read_image(picture).rgb8 == 100).all()
+    assert (read_image(path, format_1=True).rgb8 == 0).all()
 
 
 def test_the_eight_exif_files_get_the_same_prediction(data):
@@ -251,7 +287,7 @@ def test_odd_images_get_finite_probabilities():
 @pytest.mark.parametrize(
     ("sample", "cause"),
     [
-        (np.zeros((3, 16, 16)), "up to 4 channels"),
+        (np.zeros((3, 16, 16)), "bands first"),
         (np.zeros((0, 4)), "shape"),
         (np.array([[0.5, np.nan]]), "NaN"),
         ({"not": "an image"}, "array of numbers"),

@@ -17,6 +17,7 @@ ENTRIES = entries(
     ("mask-shape", "shape:MaskShape", "The outline of the mask, or of an object on a plain background."),
     ("fisher-vector", "fisher:FisherVector", "Dense gradient, colour or outline patches, against a learned codebook."),
     ("pixels", "pixels:Pixels", "The image itself, as a small thumbnail."),
+    ("bands", "bands:Bands", "Any image cue, on some of an image's bands."),
     ("vector", "vector:Vector", "A table's rows, scaled to suit what they hold."),
     ("ranks", "ranks:Ranks", "A table's numbers as ranks, with its category codes and blanks, for trees."),
     ("splines", "splines:Splines", "A table's numbers as linear splines, and its categories one-hot."),

@@ -27,8 +27,8 @@ class FisherVector(Cue):
     Parameters
     ----------
     descriptor : {"gradient", "color", "outline"}
-        RootSIFT; the mean and spread of opponent colours in each cell; or RootSIFT of the silhouette that
-        `mask-shape` finds.
+        RootSIFT; the mean and spread of opponent colours, or of bands, in each cell; or RootSIFT of the silhouette
+        that `mask-shape` finds.
     side : int
         The image is resized, keeping its proportions, to the area of a square with this side.
     scales : int
@@ -37,7 +37,8 @@ class FisherVector(Cue):
         Along each side of a patch. A cell is 4 pixels wide, and patches are one cell apart.
     components : int
     dimensions : int
-        The most that PCA keeps. There are 2 x components x (dimensions + 2) features.
+        The most that PCA keeps. There are 2 x components x (dimensions + 2) features. Of the colours of an image
+        of bands, it keeps at least two for each band.
     place : float
         How much a patch's place counts beside its appearance. With 0 it does not.
     mirror : bool
@@ -71,6 +72,10 @@ class FisherVector(Cue):
     def use_color(self) -> bool:
         return self.descriptor == "color"
 
+    @property
+    def use_bands(self) -> bool:
+        return self.descriptor != "gradient"
+
     def extract(self, sample: Image) -> Image:
         # The descriptors are many times the size of the image, so they are made only as they are encoded.
         return sample
@@ -79,7 +84,9 @@ class FisherVector(Cue):
         rng, count = np.random.default_rng(seed), _PATCHES_FOR_FITTING // len(extracted)
         patches = _joined([_drawn(self.patches(image), count, rng) for image in extracted])
         variances, axes = np.linalg.eigh(np.cov(patches.descriptors.T))
-        axes = axes[:, ::-1][:, : self.dimensions] / np.sqrt(variances.sum() + 1e-4)
+        bands = extracted[0].bands if self.use_color else None
+        kept = self.dimensions if bands is None else max(self.dimensions, 2 * len(bands))
+        axes = axes[:, ::-1][:, :kept] / np.sqrt(variances.sum() + 1e-4)
         reducing = attrs.evolve(self, centre_=patches.descriptors.mean(axis=0), axes_=axes.astype(np.float32))
         return attrs.evolve(reducing, mixture_=Mixture.fit(reducing._points(patches), self.components, rng))
 

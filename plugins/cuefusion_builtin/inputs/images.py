@@ -7,7 +7,8 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from cuefusion.api import DataError, Image, InputKind, Source, View, learned
+from cuefusion.api import Cue, DataError, Image, InputKind, Source, View, learned
+from cuefusion_builtin.inputs.bands import count_bands, measure_bands, read_bands
 from cuefusion_builtin.inputs.cells import Claim
 from cuefusion_builtin.inputs.decoding import measure_extents, read_image
 from cuefusion_builtin.inputs.forms import (
@@ -41,6 +42,10 @@ class Images(InputKind):
     """Whether every training image was in colour, and a cue uses it."""
     levels_: tuple[int, int] | None = learned()
     """The least and the greatest peak once decoded, from 0 to 255. None if new images are not checked."""
+    bands_: tuple[ValueRange, ...] | None = learned()
+    """Black and white in each band. None for grey and colour images."""
+    format_1_: bool | None = learned()
+    """Whether it was saved in format 1, whose models read only first pages and knew no bands."""
 
     holds, noun, default_branches = "image", "images", "cuefusion:images"
     self_contained = True
@@ -59,21 +64,32 @@ class Images(InputKind):
         """This may read every image."""
         source = self.read(view)
         known = [sample if present else None for sample, present in zip(source.data, source.present, strict=True)]
+        samples = [sample for sample in known if sample is not None]
+        masked = had_masks(samples) if any(getattr(cue, "use_mask", True) for cue in view.cues) else None
+        as_given = isinstance(view.first, np.ndarray) and {cue.takes for cue in view.cues} == {"any"}
+        if not as_given and (count := count_bands(samples)):
+            return attrs.evolve(self._with_bands(known, count, view), masked_=masked)
         extents = measure_extents(known)
         peaks = {name: [each.peak for each in own.values() if each.low < each.high] for name, own in extents.items()}
         ranges = settled_ranges(extents) if view.value_range is None else self._with_range(view.value_range).ranges_
         kind = attrs.evolve(
             self, ranges_=ranges, peaks_={name: (min(own), max(own)) for name, own in peaks.items() if own}
         )
-        samples = [sample for sample in known if sample is not None]
-        masked = had_masks(samples) if any(getattr(cue, "use_mask", True) for cue in view.cues) else None
         uses_color = any(getattr(cue, "use_color", False) for cue in view.cues)
         in_color = uses_color and all_in_color(samples, ranges)
         return attrs.evolve(kind, masked_=masked, in_color_=in_color, levels_=peak_levels(samples, ranges))
 
     def for_one_class(self) -> Self:
         """A grey, bright or dark image may be the very anomaly."""
-        return attrs.evolve(self, in_color_=None, levels_=None)
+        return attrs.evolve(self, in_color_=None, levels_=None, peaks_=None if self.bands_ else self.peaks_)
+
+    def split(self, cue: Cue) -> dict[str, Cue]:
+        """A cue that knows only grey and colour is given the bands in turn."""
+        if not self.bands_:
+            return {}
+        from cuefusion_builtin.cues.bands import for_each_band
+
+        return for_each_band(cue, len(self.bands_))
 
     def read(self, view: View) -> Source:
         shape = () if self.columns_ and hasattr(view.values, "columns") else getattr(view.values, "shape", ())
@@ -89,15 +105,27 @@ class Images(InputKind):
         return attrs.evolve(source, kind=kind)
 
     def decode(self, sample: Any, max_side: int | None) -> Image:
-        image = read_image(sample, max_side, self.ranges_, self.peaks_)
+        if self.bands_:
+            return read_bands(sample, self.bands_, self.ranges_, self.peaks_)
+        image = read_image(sample, max_side, self.ranges_, self.peaks_, bool(self.format_1_))
         if self.in_color_:
             check_color(image.rgb8)
         if self.levels_ is not None and self.levels_[1] < 255:
             check_not_brighter(image.rgb8, self.levels_[1])
         return image
 
+    def _with_bands(self, samples: list[Any], count: int, view: View) -> Self:
+        if view.value_range is not None:
+            return attrs.evolve(self, bands_=((0, 1),) * count)._with_range(view.value_range)
+        bands, peaks = measure_bands(samples, count)
+        ranges = dict.fromkeys(FAMILIES, (0.0, peaks[1]))
+        return attrs.evolve(self, bands_=bands, ranges_=ranges, peaks_=dict.fromkeys(FAMILIES, peaks))
+
     def _with_range(self, value_range: ValueRange) -> Self:
+        if self.bands_ and len(set(self.bands_)) > 1:
+            raise DataError("The model has a range for each band, so no one value range can be stated for them all.")
         ranges = dict.fromkeys(FAMILIES, (float(value_range[0]), float(value_range[1])))
         # No stated range rescales 8-bit images, so only their own can vouch for them.
         levels = None if tuple(value_range) == (0, 255) else self.levels_
-        return attrs.evolve(self, ranges_=ranges, peaks_=None, levels_=levels)
+        bands = self.bands_ and (ranges["float"],) * len(self.bands_)
+        return attrs.evolve(self, ranges_=ranges, peaks_=None, levels_=levels, bands_=bands)

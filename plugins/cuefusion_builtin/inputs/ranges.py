@@ -67,14 +67,14 @@ def _range_covering(extents: Mapping[str, Extent]) -> ValueRange:
             f"The images' values run from {least:g} to {most:g}, and would be flattened by pixels of {code:g} in "
             f"{names}. Replace these, or {_HOW_TO_STATE}."
         )
-    _check_one_scale(extents)
+    check_one_scale(extents)
     if low < -_OVERSHOOT * high:
         return low, max(high, 0.0)
     usual = (white for white in _WHITES if white / 8 <= high <= white * (1 + _OVERSHOOT))
     return 0.0, float(next(usual, high or 1))
 
 
-def _check_one_scale(extents: Mapping[str, Extent]) -> None:
+def check_one_scale(extents: Mapping[str, Extent]) -> None:
     """Refuse images so far apart that a range which covered the brighter ones would flatten the rest."""
     # A blank frame is at home on any scale.
     peaks = sorted((each.peak, name) for name, each in extents.items() if each.low < each.high)
@@ -111,31 +111,37 @@ def _out_of_range(values: Array, low: float, high: float) -> DataError:
 
 
 def check_like_training(values: Array, ranges: Ranges, peaks: Ranges) -> None:
-    """Refuse an image on another scale than the training images, whose least and greatest peak are in `peaks`."""
-    colors, (low, high) = without_alpha(values), _range_of(values, ranges)
-    white, least, most = max(-low, high), float(colors.min()), float(colors.max())
+    if is_unlike(without_alpha(values), ranges, peaks):
+        raise _out_of_range(values, *_range_of(values, ranges))
+
+
+def is_unlike(values: Array, ranges: Ranges, peaks: Ranges) -> bool:
+    """Whether an image is on another scale than the training images, whose least and greatest peak are in `peaks`."""
+    low, high = _range_of(values, ranges)
+    white, least, most = max(-low, high), float(values.min()), float(values.max())
     dimmest, brightest = peaks.get(family(values), (white / 4, white))
     smaller_white = max((each for each in (1 / 255, *_WHITES) if each <= white / 4), default=white / 255)
     too_dim = least < most and max(-least, most) <= min(smaller_white * (1 + _OVERSHOOT), dimmest / 3)
     # Thin strokes on black are too few for `scaled` to notice, but more than stray pixels.
     limit = 4 * max(white, brightest)
-    if too_dim or (most > limit and np.count_nonzero(colors > limit) > max(colors.size / 100, 3)):
-        raise _out_of_range(values, low, high)
+    return too_dim or (most > limit and int(np.count_nonzero(values > limit)) > max(values.size / 100, 3))
 
 
 def scaled(values: Array, ranges: Ranges, white: int | None) -> Array:
     """Values as float32 from 0 to 1, or as uint8 where that loses nothing. `white` is what their file stated."""
     low, high = (0, white) if white else _range_of(values, ranges)
     shares = ((values - np.float32(low)) / np.float32(high - low)).astype(np.float32, copy=False)
-    if not np.isfinite(shares).all():
-        raise DataError("some of its values are NaN or infinite")
-    colors = without_alpha(shares)
-    if np.count_nonzero((colors < -0.25) | (colors > 1.25)) > colors.size / 10:
-        raise _out_of_range(values, low, high)
-    np.clip(shares, 0, 1, out=shares)
+    if not 0 <= shares.min() <= shares.max() <= 1:
+        if not np.isfinite(shares).all():
+            raise DataError("some of its values are NaN or infinite")
+        colors = without_alpha(shares)
+        if np.count_nonzero((colors < -0.25) | (colors > 1.25)) > colors.size / 10:
+            raise _out_of_range(values, low, high)
+        np.clip(shares, 0, 1, out=shares)
     # An 8-bit picture then has the very same features, whatever type it was converted to.
-    levels = np.rint(shares * 255)
-    return levels.astype(np.uint8) if abs(shares * 255 - levels).max() < 1e-3 else shares
+    row_then_all = (some * 255 for some in (shares[len(shares) // 2], shares))
+    is_8_bits = all(abs(levels - np.rint(levels)).max() < 1e-3 for levels in row_then_all)
+    return np.rint(shares * 255).astype(np.uint8) if is_8_bits else shares
 
 
 def without_alpha(values: Array) -> Array:
@@ -144,6 +150,13 @@ def without_alpha(values: Array) -> Array:
 
 def has_alpha(values: Array) -> bool:
     return values.ndim == 3 and values.shape[2] in (2, 4)
+
+
+def opaque_level(values: Array) -> float:
+    """What alpha would be where these values are opaque: the first usual white that they do not pass."""
+    whites = _WHITES if values.dtype != np.uint8 else (255,)
+    top = values.max() / (1 + _OVERSHOOT)
+    return next((white for white in whites if top <= white), np.inf)
 
 
 def over_white(pixels: Array) -> Array:

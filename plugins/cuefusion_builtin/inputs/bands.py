@@ -1,0 +1,99 @@
+"""Images whose channels are not colours: how many they have, and what is black and white in each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from cuefusion import Masked
+from cuefusion.api import Array, DataError, Image
+from cuefusion_builtin.inputs.decoding import (
+    check_bands_last,
+    measure_each,
+    pictures_of,
+    raster_if_any_bands,
+    read_raster,
+    with_mask,
+)
+from cuefusion_builtin.inputs.ranges import Extent, Ranges, ValueRange, check_one_scale, is_unlike, opaque_level
+from cuefusion_builtin.inputs.raster import Raster
+from cuefusion_builtin.inputs.recognising import evenly
+
+_IMAGES_SEEN = 15
+
+
+def count_bands(samples: Sequence[Any]) -> int:
+    """How many bands most of these images have, or 0 if most are grey or in colour."""
+    counts: Counter[int] = Counter()
+    for picture in evenly(list(pictures_of(samples).values()), _IMAGES_SEEN):
+        with suppress(DataError):
+            counts[0 if (raster := raster_if_any_bands(picture)) is None else _bands_in(raster, picture)] += 1
+    return max(counts, key=lambda count: (counts[count], count), default=0)
+
+
+def _bands_in(raster: Raster, picture: Any) -> int:
+    if raster.channels == "colors":
+        return 0
+    if not isinstance(picture, str | PathLike):
+        check_bands_last(raster.values)
+    if raster.channels == "bands":
+        return raster.depth
+    # Alpha is opaque in most of the places where it is not clear. Near infrared is not.
+    last = raster.values[..., 3]
+    return 0 if 2 * np.count_nonzero(last == opaque_level(raster.values)) > np.count_nonzero(last) else 4
+
+
+def measure_bands(samples: Sequence[Any], count: int) -> tuple[tuple[ValueRange, ...], ValueRange]:
+    """The range of each band over all these images, and the peaks of the dimmest and the brightest image."""
+
+    def measure(picture: Any) -> list[Extent]:
+        return [Extent.of(band) for band in _planes(picture, count)]
+
+    found = measure_each(pictures_of(samples), measure)
+    wholes = {name: _covering(own) for name, own in found.items()}
+    check_one_scale(wholes)
+    peaks = [each.peak for each in wholes.values() if each.low < each.high] or [1.0]
+    ranges = tuple(_range_of(_covering(band)) for band in zip(*found.values(), strict=True))
+    return ranges or ((0.0, 1.0),) * count, (min(peaks), max(peaks))
+
+
+def _covering(extents: Sequence[Extent]) -> Extent:
+    lows, highs, usual_lows, usual_highs, whole = zip(*extents, strict=True)
+    return Extent(min(lows), max(highs), min(usual_lows), max(usual_highs), all(whole))
+
+
+def _range_of(band: Extent) -> ValueRange:
+    """Its extremes. A hot pixel or a code such as -9999 is brought near, where it stands out but flattens nothing."""
+    span = band.usual_high - band.usual_low
+    low, high = max(band.low, band.usual_low - span), min(band.high, band.usual_high + span)
+    return low, high if high > low else low + max(abs(low), 1)
+
+
+def read_bands(sample: Any, bands: Sequence[ValueRange], ranges: Ranges, peaks: Ranges | None) -> Image:
+    """Decode one sample, with each band scaled to its range. With `peaks`, one on another scale is refused."""
+    if isinstance(sample, Masked):
+        return with_mask(read_bands(sample.image, bands, ranges, peaks), sample.mask)
+    planes = _planes(sample, len(bands))
+    if peaks is not None and is_unlike(planes, ranges, peaks):
+        raise DataError(
+            f"its values run from {planes.min():g} to {planes.max():g}, and the training images' from "
+            f"{np.min(bands):g} to {np.max(bands):g}. Scale it as they were"
+        )
+    shares = np.empty(planes.shape, np.float32)
+    for share, plane, (low, high) in zip(shares, planes, bands, strict=True):
+        np.clip((plane - np.float64(low)) / (high - low), 0, 1, out=share)
+    return Image.of_bands(shares)
+
+
+def _planes(picture: Any, count: int) -> Array:
+    """(bands, height, width), as stored."""
+    if (raster := read_raster(picture)).depth != count:
+        check_bands_last(raster.values)
+        own = "1 band" if raster.depth == 1 else f"{raster.depth} bands"
+        raise DataError(f"it has {own}, but most training images had {count}")
+    if raster.values.dtype.kind == "f" and not np.isfinite(raster.values).all():
+        raise DataError("some of its values are NaN or infinite")
+    return np.moveaxis(raster.values, 2, 0)
