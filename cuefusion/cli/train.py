@@ -31,7 +31,7 @@ def command(
     model: Any, read_data: Callable[..., "Dataset"], output: Path, one_class: bool, false_alarm_rate: float | None
 ) -> None:
     """Train a model on DATA: a folder of class folders, tables or a folder of them, or a .npz or .mat file."""
-    from cuefusion.persistence.model_file import check_savable
+    from cuefusion.estimators.saving import refuse_if_unsavable
     from cuefusion.runtime.output import check_writable
 
     if false_alarm_rate is not None:
@@ -46,7 +46,7 @@ def command(
                 f"the {role} from {repr(name) if name else 'the row names'}" for role, name in dataset.roles.items()
             )
             click.echo(as_text(f"Taking {roles}."), err=True)
-        check_savable(model.as_fusion(dataset.data))
+        refuse_if_unsavable(model, dataset.data, None if one_class else dataset.labels)
         (_train_detector if one_class else _train_classifier)(model, dataset, output)
 
 

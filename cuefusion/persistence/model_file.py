@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 
 from cuefusion.arrays import Array
-from cuefusion.contracts.component import Component
-from cuefusion.contracts.walk import find_all
 from cuefusion.errors import GraphError, ModelFileError, PluginError
-from cuefusion.graph.branch import Fusion
 from cuefusion.persistence.format_1 import from_format_1
 from cuefusion.persistence.schema import FORMAT_VERSION, RECORDS, Saved
 from cuefusion.persistence.state import StateReader, StateWriter
@@ -30,11 +27,9 @@ MAX_INFLATION = 100
 _MANIFEST = "manifest.json"
 
 
-def check_savable(graph: Fusion) -> None:
-    """Refuse now, before the training, a graph whose model could not be saved."""
-    for component in find_all(Component, graph):
-        if reason := component.refusal_to_save():
-            raise ModelFileError(f"The {component.kind} {component} cannot be saved: {reason}.")
+def check_savable(value: object) -> None:
+    """Refuse a graph or a model as saving it would, without writing a file."""
+    StateWriter(RECORDS).write(value)
 
 
 def write_model(saved: Saved, path: str | PathLike[str]) -> None:

@@ -37,6 +37,7 @@ class StateWriter:
         self._records = records_under(*records)
         self._numbers: dict[int, int] = {}
         self._alive: list[object] = []
+        self._owner: Component | None = None
 
     def write(self, value: Any, records: Mapping[str, type] | None = None) -> Any:
         records = records or self._records
@@ -82,13 +83,17 @@ class StateWriter:
         elif records.get(record_name(cls)) is cls:
             head = {"record": record_name(cls)}
         else:
+            owner = "" if self._owner is None else f" in the {self._owner.kind} {self._owner}"
             raise ModelFileError(
-                f"A value of type {cls.__name__} cannot be saved. State is made of numbers, text, arrays, containers, "
-                "components, and attrs classes that the component's annotations mention."
+                f"A value of type {cls.__name__}{owner} cannot be saved. State is made of numbers, text, arrays, "
+                "containers, components, and attrs classes that the component's annotations mention."
             )
         records = {**records, **records_under(cls)}
         fields = {field.alias: getattr(value, field.name) for field in attrs.fields(cls) if field.init}
-        return {**head, "fields": {name: self.write(item, records) for name, item in fields.items()}}
+        outer, self._owner = self._owner, value if isinstance(value, Component) else self._owner
+        written = {name: self.write(item, records) for name, item in fields.items()}
+        self._owner = outer
+        return {**head, "fields": written}
 
 
 class StateReader:
