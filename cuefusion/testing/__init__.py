@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cuefusion.contracts.component import Component, Example, component_class
 from cuefusion.contracts.registry import COMPONENTS, Registered, registry
+from cuefusion.errors import warn
 from cuefusion.testing import common, contracts, packaging
 from cuefusion.testing.outcomes import Outcome, attempt
 from cuefusion.testing.subjects import Subject, subjects_of
@@ -14,7 +15,12 @@ __all__ = ["Outcome", "check_plugin", "run_checks"]
 def check_plugin(plugin: str | type[Component] | Component | Example) -> None:
     """Raise an AssertionError that lists every failed check of `run_checks`."""
     __tracebackhide__ = True
-    if failed := [outcome for outcome in run_checks(plugin) if outcome.status == "failed"]:
+    failed = [outcome for outcome in run_checks(plugin) if outcome.status == "failed"]
+    # Plugins for 0.1.0 test themselves by name, and had no `use_mask` to declare.
+    for outcome in [each for each in failed if isinstance(plugin, str) and each.check == "undeclared masks"]:
+        warn(str(outcome))
+        failed.remove(outcome)
+    if failed:
         raise AssertionError("\n".join(map(str, failed)))
 
 
@@ -62,6 +68,6 @@ def _check_subject(subject: Subject) -> list[Outcome]:
     outcomes = [attempt(subject.title, first, subject)]
     if outcomes[0].status == "passed":
         outcomes += [attempt(subject.title, check, subject) for check in (*others, *common.CHECKS)]
-        if all(outcome.status != "failed" for outcome in outcomes):
+        if all(outcome.status != "failed" or "masks" in outcome.check for outcome in outcomes):
             outcomes.append(attempt(subject.title, common.whole_model, subject))
     return outcomes

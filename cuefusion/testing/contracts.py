@@ -58,6 +58,33 @@ def other_images(subject: CueSubject) -> None:
             raise Fault(f"On {title}: {reason} Handle such images, or refuse them with a DataError.") from None
 
 
+def masks(subject: CueSubject) -> None:
+    only_if(getattr(subject.cue, "use_mask", False))
+    _check_masks(subject)
+
+
+def undeclared_masks(subject: CueSubject) -> None:
+    only_if(not hasattr(subject.cue, "use_mask"))
+    _check_masks(subject)
+
+
+def _check_masks(subject: CueSubject) -> None:
+    only_if(subject.cue.takes == "image")
+
+    def features(is_left: bool) -> Batch:
+        images = take(subject.inputs(), np.arange(3))
+        lefts = [np.indices(image.shape)[1] < image.shape[1] // 3 for image in images]
+        masked = [attrs.evolve(image, mask=left == is_left) for image, left in zip(images, lefts, strict=True)]
+        return subject.apply(subject.fitted, masked)
+
+    with suppress(DataError):
+        require(
+            not identical(features(True), features(False)),
+            "It gives the same features whatever the mask. Count only the pixels in `sample.mask` where there is one, "
+            "or declare `use_mask = False`.",
+        )
+
+
 def _check_features(features: Batch, gives: str) -> None:
     arrays = numbers_in(features)
     require(all(np.isfinite(array).all() for array in arrays), "It gave NaN or infinity. Guard divisions and logs.")
@@ -233,7 +260,7 @@ def missing_cues(subject: IntegratorSubject) -> None:
 
 CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
     "input": (recognition,),
-    "cue": (declared_features, other_images),
+    "cue": (declared_features, other_images, masks, undeclared_masks),
     "kernel": (declared_matrix, symmetry, tiling, shared_comparisons, definiteness, sparse_features),
     "learner": (declared_margins, margin_sign, held_out_margins, one_class, low_rank, sparse_features),
     "integrator": (

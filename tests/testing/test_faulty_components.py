@@ -38,6 +38,8 @@ def failures(plugin):
 
 
 class SoundCue(Cue):
+    use_mask = False
+
     def extract(self, sample):
         return sample.rgb.mean(axis=(0, 1))
 
@@ -148,6 +150,16 @@ class AssumesColor(Cue):
 class AssumesOneSize(Cue):
     def extract(self, sample):
         return sample.grey[0]
+
+
+@caught_by("masks", "same features whatever the mask")
+class ClaimsToUseMasks(SoundCue):
+    use_mask = True
+
+
+@caught_by("undeclared masks", "declare `use_mask = False`")
+class IgnoresMasks(Cue):
+    extract = SoundCue.extract
 
 
 @caught_by("whole model", "IndexError")

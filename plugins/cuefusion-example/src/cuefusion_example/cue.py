@@ -24,6 +24,7 @@ class ColorMoments(Cue):
 
     takes = "image"
     gives = "vector"
+    use_mask = False
 
     def extract(self, sample: Image) -> Array:
         side = self.grid * _CELL_SIDE
