@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from cuefusion.arrays import Array, Batch, blocks, concatenate, dense, length, stack, stored_values, take
 from cuefusion.contracts.abilities import (
+    AdaptsBranch,
     AdaptsToOneClass,
     AdaptsToSamples,
     Additive,
     CanBeNonNegative,
     ChecksBranches,
+    ChecksClasses,
     ChoosesCues,
     CrossValidates,
     FitsLowRank,
@@ -71,6 +73,7 @@ _FOR_COMMANDS = {
 }
 
 __all__ = [
+    "AdaptsBranch",
     "AdaptsToOneClass",
     "AdaptsToSamples",
     "Additive",
@@ -81,6 +84,7 @@ __all__ = [
     "Bundle",
     "CanBeNonNegative",
     "ChecksBranches",
+    "ChecksClasses",
     "ChoosesCues",
     "Clusters",
     "Component",

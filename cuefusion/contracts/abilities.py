@@ -60,6 +60,16 @@ class ChoosesCues(Protocol):
         """What this learner has extracted for a branch with this cue. With several, `data` is a list of tuples."""
 
 
+class AdaptsBranch(Protocol):
+    def adapted(self, branch: Any) -> Any:
+        """The `Branch` to train in place of this one, whose learner this is. Asked before any data is read."""
+
+
+class ChecksClasses(Protocol):
+    def check_classes(self, classes: Sequence[Any]) -> None:
+        """Raise a `DataError` if this learner cannot serve data with these labels. Asked before any work."""
+
+
 class CrossValidates(Protocol):
     def held_out(self, data: Batch, task: Task) -> Array:
         """This learner's out-of-fold margins, where folds can share work. NaN for a class that a fold's fit lacked."""
@@ -124,7 +134,8 @@ def handles_missing(integrator: object) -> bool:
 
 def handles_one_class(component: object) -> bool:
     """Whether a learner or an integrator can do without a second class, as `FusionDetector` needs."""
-    return getattr(component, "handles_one_class", False)
+    declared = getattr(component, "handles_one_class", False)
+    return bool(declared) and not isinstance(declared, property)  # Of a class, a property tells nothing.
 
 
 def handles_low_rank(component: object) -> bool:

@@ -88,8 +88,13 @@ def resolve(kind: str, given: Any) -> Any:
     raise GraphError(f"A {kind} must be an instance or a registered name, not {given!r}.")
 
 
+def is_frozen(given: object) -> bool:
+    """Whether it is scikit-learn's wrapper of a fitted estimator. That is told by name, since the import is slow."""
+    return type(given).__name__ == "FrozenEstimator"
+
+
 def _adapter_for(kind: str, given: object) -> str | None:
-    if kind == "cue" and hasattr(given, "transform"):
+    if kind == "cue" and (hasattr(given, "transform") or is_frozen(given)):
         return "cuefusion:transformer"
     if kind == "cue" and callable(given):
         return "cuefusion:function"

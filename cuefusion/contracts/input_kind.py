@@ -106,6 +106,8 @@ class Input:
 
     view: str
     columns: tuple[str | int, ...] | None = None
+    untouched: bool = False
+    """Whether its cue knows the columns itself, so that none may be dropped or encoded for it."""
 
     saved_as = "input"
 

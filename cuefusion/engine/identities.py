@@ -46,7 +46,7 @@ class Identities:
         """These samples as rows: their numbers, or which words they have. A missing sample is a row of zeros."""
         present = self.codes[positions] >= 0
         data = take(self.data, self.rows[positions[present]]) if present.any() else []
-        table = _words(data) if isinstance(data, list) else data
+        table = getattr(next(iter(data), None), "tabulated", _words)(data) if isinstance(data, list) else data
         return table if present.all() else sparse.eye_array(len(present), format="csc")[:, present].tocsr() @ table
 
 

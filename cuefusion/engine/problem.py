@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from cuefusion.arrays import Array, take
-from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, TakesCategories, able
+from cuefusion.contracts.abilities import AdaptsToSamples, CanBeNonNegative, ChecksClasses, TakesCategories, able
 from cuefusion.contracts.input_kind import Input, InputKind, Source
 from cuefusion.contracts.reading import Sources, fit_sources
 from cuefusion.contracts.samples import Samples
@@ -79,6 +79,9 @@ class Problem:
         if len(blank := samples.rows[counted & ~(usable := counted & graph.present(samples))]):
             warn(f"Rows {listing(blank)} have no cue at all and are left out.")
         classes, numbered = target.read_labels(labels, usable)
+        for _, leaf in graph.leaves():
+            if able(leaf.learner, ChecksClasses):
+                leaf.learner.check_classes(classes.tolist())
         groups = numbered_groups(views.groups if groups is None else groups, len(views))
         return cls(
             graph,
@@ -175,7 +178,7 @@ def _read(graph: Fusion, views: Views, labels: Any, is_default: bool) -> tuple[F
     sources = fit_sources(views, dict.fromkeys(branch.input for _, branch in graph.leaves()), cues)
     name_unread_columns(views, sources)
     # Dropping a column would shift the positions that a cue was given.
-    fixed = {input for input, cue in cues if getattr(cue, "categorical", ())}
+    fixed = {input for input, cue in cues if getattr(cue, "categorical", ()) or input.untouched}
     free = without_leaks(views, {at: sources[at] for at in sources if at not in fixed}, labels, is_default)
     if emptied := sources.keys() - free.keys() - fixed:
         graph = checked(without_inputs(graph, emptied))

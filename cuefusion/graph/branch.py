@@ -10,7 +10,7 @@ import numpy as np
 
 from cuefusion.arrays import Array
 from cuefusion.contracts.abilities import ChoosesCues, able
-from cuefusion.contracts.component import resolve
+from cuefusion.contracts.component import is_frozen, resolve
 from cuefusion.contracts.cue import Cue
 from cuefusion.contracts.input_kind import Input
 from cuefusion.contracts.integrator import Integrator
@@ -93,7 +93,7 @@ class Branch:
     @property
     def input(self) -> Input:
         assert self.view is not None, "only a bound branch has an input"
-        return Input(self.view, self.columns)
+        return Input(self.view, self.columns, getattr(self.cue, "untouched", False))
 
     def bound(self, views: Collection[str], path: tuple[str, ...]) -> Branch:
         """This branch with its view settled. `path` is its name, after those of the fusions around it."""
@@ -131,6 +131,8 @@ def as_nodes(branches: Any) -> dict[str, Branch | Fusion]:
 def as_node(node: Any) -> Branch | Fusion:
     if isinstance(node, Branch | Fusion):
         return node
+    if is_frozen(node):  # It answers for the `as_fusion` of what it wraps, which would be fitted again.
+        return Branch(node) if hasattr(node, "transform") else Branch(learner=node)
     if getattr(node, "class_weight", None) is not None and hasattr(node, "as_fusion"):
         raise GraphError("Class weights belong on the outermost estimator, which gives them to every nested one.")
     return node.as_fusion() if hasattr(node, "as_fusion") else Branch(node)

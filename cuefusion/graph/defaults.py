@@ -7,6 +7,7 @@ from os import PathLike
 
 import attrs
 
+from cuefusion.contracts.abilities import AdaptsBranch, able
 from cuefusion.contracts.input_kind import Input, InputKind
 from cuefusion.contracts.reading import parts_of, recognise_columns
 from cuefusion.errors import DataError, GraphError, listing, suggestion
@@ -40,10 +41,16 @@ def default_graph(views: Views, recipes: Sequence[str | PathLike[str]] = ()) -> 
 
 
 def on_own_columns(graph: Fusion, views: Views) -> Fusion:
-    """A bound graph in which a branch that names no columns reads the one column of the kind that its cue takes."""
+    """A bound graph in which a branch that names no columns reads those that its cue was fitted on, or the one column
+    of the kind that its cue takes. Each learner has had its say on the cue.
+    """
     kinds = cache(lambda name: recognise_columns(views.view(name)))
 
     def placed(branch: Branch) -> Branch:
+        branch = branch.learner.adapted(branch) if able(branch.learner, AdaptsBranch) else branch
+        is_frame = hasattr(views[branch.input.view], "columns")
+        if branch.columns is None and is_frame and (fitted := getattr(branch.cue, "own_columns", None)):
+            return attrs.evolve(branch, columns=fitted)
         if branch.columns is not None or branch.cue.takes in (*_MATRICES, "any"):
             return branch
         own = [column for column, kind in kinds(branch.input.view).items() if kind.holds == branch.cue.takes]

@@ -13,6 +13,17 @@ from scipy import sparse
 
 from cuefusion import Masked
 from cuefusion.api import Array, Batch, Cue, DataError, Example, Gives, Takes, learned, listing
+from cuefusion_builtin.foreign import (
+    Scores,
+    first_step,
+    fitted_names,
+    is_frozen,
+    knows_its_columns,
+    parts_of,
+    picks_by_name,
+    thawed,
+)
+from cuefusion_builtin.frame_rows import FrameRow, frame_of
 from cuefusion_builtin.validators import one_of, optional, whole
 
 _LABEL_FREE_MODULES = (
@@ -20,7 +31,6 @@ _LABEL_FREE_MODULES = (
     "sklearn.compose.",
     "sklearn.decomposition.",
     "sklearn.feature_extraction.",
-    "sklearn.frozen.",
     "sklearn.impute.",
     "sklearn.kernel_approximation",
     "sklearn.manifold.",
@@ -105,6 +115,10 @@ class FunctionCue(_Adapter):
         return f"function({getattr(self.function, '__name__', type(self.function).__name__)})"
 
 
+def _as_transformer(given: Any) -> Any:
+    return Scores(given) if is_frozen(given) and not hasattr(given, "transform") else given
+
+
 @attrs.frozen
 class TransformerCue(_Adapter):
     """Any scikit-learn transformer, cloned and fitted on the training samples. `Branch(transformer)` makes one.
@@ -113,19 +127,23 @@ class TransformerCue(_Adapter):
     ----------
     transformer : object with `transform`
         Gets a table's rows, a stack of images, or a list of other samples such as texts. Where its `random_state`
-        is None, it gets the model's seed.
+        is None, it gets the model's seed. A frozen one is never refitted, and a frozen classifier gives its scores.
+        One that is frozen or picks columns gets them untouched, as a DataFrame if it knows them by name.
     supervised : bool, optional
         Whether it uses labels, and so must be refitted in every inner fold. By default it does, unless it is made
         only of scikit-learn's own label-free transformers.
     flatten : bool, optional
         Give each image as one row. By default, only scikit-learn's own transformers get that.
+    frame : bool
+        Give any other transformer a DataFrame's columns untouched too, with their names and types.
     decode, side, gives
         As for the cue `function`.
     """
 
-    transformer: Any = attrs.field()
+    transformer: Any = attrs.field(converter=_as_transformer)
     supervised: bool | None = attrs.field(default=None, validator=optional(attrs.validators.instance_of(bool)))
     flatten: bool | None = attrs.field(default=None, validator=optional(attrs.validators.instance_of(bool)))
+    frame: bool = attrs.field(default=False, kw_only=True, validator=attrs.validators.instance_of(bool))
 
     fitted_: Any = learned()
 
@@ -148,8 +166,27 @@ class TransformerCue(_Adapter):
     def reads_labels(self) -> bool:
         if self.supervised is not None:
             return self.supervised
-        parts = [self.transformer, *_parameters(self.transformer).values()]
-        return not all(_is_label_free(part) for part in parts if hasattr(part, "fit"))
+        return not all(map(_is_label_free, parts_of(self.transformer)))
+
+    @property
+    def untouched(self) -> bool:
+        return self.frame or knows_its_columns(self.transformer)
+
+    @property
+    def own_columns(self) -> tuple[str, ...] | None:
+        return fitted_names(self.transformer)
+
+    @property
+    def needs_table(self) -> bool:
+        """Whether even a single column is a table to it, and not a list of texts or photos."""
+        first = first_step(self.transformer)
+        if self.frame or self.own_columns or not is_frozen(first):
+            return self.untouched
+        return getattr(thawed(first), "n_features_in_", None) == 1
+
+    @property
+    def batch_size(self) -> int:
+        return 4096 if self.untouched and self.takes == "any" else super().batch_size
 
     def extract_batch(self, samples: Batch) -> Batch:
         return [self._as_wanted(sample) for sample in samples] if self.takes == "image" else samples
@@ -176,6 +213,8 @@ class TransformerCue(_Adapter):
 
     def _as_input(self, extracted: Batch) -> Any:
         """A copy, as a transformer may work in place."""
+        if isinstance(extracted, list) and isinstance(extracted[0], FrameRow):
+            return self._as_table(frame_of(extracted))
         if not isinstance(extracted, list) or not all(isinstance(sample, np.ndarray) for sample in extracted):
             return extracted.copy()
         flatten = _wants_rows(self.transformer) if self.flatten is None else self.flatten
@@ -188,8 +227,19 @@ class TransformerCue(_Adapter):
             )
         return [sample.copy() for sample in extracted]
 
+    def _as_table(self, frame: Any) -> Any:
+        if names := self.own_columns:
+            if absent := [name for name in names if name not in frame.columns]:
+                raise DataError(f"The cue {self} was fitted on columns that its branch lacks: {listing(absent)}.")
+            return frame[list(names)]
+        if self.frame or picks_by_name(self.transformer):
+            return frame
+        if all(dtype.kind in "biuf" for dtype in frame.dtypes):
+            return frame.to_numpy(np.float64, copy=True, na_value=np.nan)
+        return frame.to_numpy(object) if is_frozen(first_step(self.transformer)) else frame
+
     def __str__(self) -> str:
-        return f"transformer({type(self.transformer).__name__})"
+        return f"transformer({'frozen ' * is_frozen(self.transformer)}{type(thawed(self.transformer)).__name__})"
 
 
 def _is_picture(sample: Any) -> bool:
@@ -207,13 +257,15 @@ def _parameters(estimator: Any) -> dict[str, Any]:
 
 def _is_label_free(estimator: Any) -> bool:
     """Tags alone will not do: a class that never set them claims to need no labels."""
-    return (
+    return is_frozen(estimator) or (
         type(estimator).__module__.startswith(_LABEL_FREE_MODULES)
         and not estimator.__sklearn_tags__().target_tags.required
     )
 
 
 def _wants_rows(transformer: Any) -> bool:
+    if isinstance(transformer, Scores):
+        return _wants_rows(thawed(transformer))
     if parts := getattr(transformer, "steps", None) or getattr(transformer, "transformer_list", None):
         return _wants_rows(parts[0][1])
     cls = type(transformer)

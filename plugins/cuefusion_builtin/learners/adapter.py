@@ -1,19 +1,22 @@
 """Any scikit-learn classifier as a learner."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import attrs
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from cuefusion.api import Array, BaseLearner, Batch, Reads, Task, learned
-
-# Forests and neighbours give probabilities of exactly 0, whose logarithm would let one cue veto a class.
-_LEAST_PROBABILITY = 1e-3
+from cuefusion.api import Array, BaseLearner, Batch, Branch, GraphError, Reads, Task, learned, take
+from cuefusion_builtin.cues.adapters import TransformerCue
+from cuefusion_builtin.cues.vector import Vector
+from cuefusion_builtin.foreign import Scores, first_step, is_frozen, knows_its_columns, parts_of, scores_of
+from cuefusion_builtin.learners.frozen import check_frozen, columns_for, margins_from
 
 
 @attrs.frozen
@@ -23,47 +26,103 @@ class SklearnLearner(BaseLearner):
     Margins are its `decision_function`, or else the logarithm of its `predict_proba`, or else 1 for the predicted
     class. A one-against-one machine (`SVC`, or what a `OneVsOneClassifier` wraps) is trained for each class against
     the rest, since its own scores are counts of votes. Weights go to the last step of a `Pipeline`, and a classifier
-    that takes none is fitted without. With kernel="precomputed" it reads the branch's kernel, and with
+    that takes none is fitted on a draw by weight. With kernel="precomputed" it reads the branch's kernel, and with
     metric="precomputed" the distances. A model that has one can be pickled, but not saved.
+
+    In a branch with the default cue, a `FrozenEstimator` gets its own columns untouched. So does a `Pipeline` that
+    picks columns, starts with a vectorizer or has a frozen step: all but its last step become the cue.
 
     Parameters
     ----------
     estimator : scikit-learn classifier, optional
         Logistic regression by default. It is cloned for each fit, and gets the model's seed unless it has its own.
+    reads_scores : bool
+        Whether the cue has applied the frozen estimator already, so that only its classes remain to be matched.
     """
 
     estimator: Any = None
+    reads_scores: bool = attrs.field(default=False, kw_only=True)
 
     machines_: list[Any] = learned()
     """One for all the classes, or one for each."""
+    drawn_: Array | None = learned()
+    """The training samples whose columns the machines read, if those were drawn by weight."""
+    columns_: list[list[int]] = learned()
+    """For each class, where a frozen estimator has its labels."""
 
     @property
     def reads(self) -> Reads:
+        if is_frozen(self.estimator):
+            return "features"
         if getattr(self.estimator, "kernel", None) == "precomputed":
             return "kernel"
         return "distance" if getattr(self.estimator, "metric", None) == "precomputed" else "features"
 
+    @property
+    def handles_one_class(self) -> bool:
+        return is_frozen(self.estimator) and not hasattr(self.estimator, "classes_")
+
     def refusal_to_save(self) -> str:
         return "a model file holds no scikit-learn objects, since they change between versions; pickle the model"
 
+    def adapted(self, branch: Branch) -> Branch:
+        estimator = self.estimator
+        if not isinstance(branch.cue, Vector) or branch.cue.scaling not in (("auto",), ("none",)):
+            return branch
+        if is_frozen(estimator):
+            check_frozen(estimator)
+            learner = attrs.evolve(self, reads_scores=True)
+            return attrs.evolve(branch, cue=TransformerCue(Scores(estimator)), learner=learner)
+        reads_text = type(first_step(estimator)).__module__.startswith("sklearn.feature_extraction.")
+        if type(estimator) is Pipeline and (reads_text or knows_its_columns(estimator)):
+            learner = attrs.evolve(self, estimator=estimator[-1])
+            if len(estimator) == 1:
+                return learner.adapted(attrs.evolve(branch, learner=learner))
+            return attrs.evolve(branch, cue=TransformerCue(estimator[:-1]), learner=learner)
+        if any(map(is_frozen, parts_of(estimator))):
+            raise GraphError(
+                f"The learner {type(estimator).__name__} wraps a frozen estimator, which would not get its own columns "
+                "and labels. Give the frozen estimator a branch of its own, or fit the whole and freeze that."
+            )
+        return branch
+
+    def check_classes(self, classes: Sequence[Any]) -> None:
+        if is_frozen(self.estimator):
+            check_frozen(self.estimator, classes)
+
     def fit(self, data: Batch, task: Task) -> Self:
+        if is_frozen(self.estimator):
+            return attrs.evolve(self, columns_=columns_for(self.estimator, task.classes))
         estimator = LogisticRegression(max_iter=1000) if self.estimator is None else clone(self.estimator)
         path, last = _last_step(estimator)
         if in_pairs := isinstance(last, OneVsOneClassifier):
-            last = last.estimator
-            estimator = estimator.set_params(**{path.removesuffix("__"): last}) if path else last
-            path, last = _last_step(estimator)
+            estimator = estimator.set_params(**{path.removesuffix("__"): last.estimator}) if path else last.estimator
         parameters = estimator.get_params()
         unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
         estimator.set_params(**dict.fromkeys(unseeded, task.seed))
-        options = {f"{path}sample_weight": task.weights} if np.ptp(task.weights) and _takes_weights(last) else {}
         votes = task.n_classes > 2 and (in_pairs or any(key.endswith("decision_function_shape") for key in parameters))
         targets = [task.labels == label for label in range(task.n_classes)] if votes else [task.labels]
-        machines = [_for_target(estimator, target, task).fit(data, target, **options) for target in targets]
-        return attrs.evolve(self, machines_=machines)
+        machines = [_for_target(estimator, target, task) for target in targets]
+        keys, drawn = _weight_keys(estimator, task.weights_given), None
+        if keys is None and task.weights_given:
+            rows = task.resampled()
+            drawn = None if self.reads == "features" else rows
+            data, targets = _columns(take(data, rows), drawn), [target[rows] for target in targets]
+        options = dict.fromkeys(keys or (), task.weights) if np.ptp(task.weights) else {}
+        # The user's setting holds on one thread only, and the model must not depend on which thread fits it.
+        with config_context(enable_metadata_routing=False):
+            machines = [each.fit(data, target, **options) for each, target in zip(machines, targets, strict=True)]
+        return attrs.evolve(self, machines_=machines, drawn_=drawn)
 
     def margins(self, data: Batch) -> Array:
-        return np.column_stack([_scores(machine, data) for machine in self.machines_])
+        if is_frozen(self.estimator):
+            scores = data if self.reads_scores else scores_of(self.estimator, data)
+            return margins_from(self.estimator, scores, self.columns_)
+        return np.column_stack([scores_of(machine, _columns(data, self.drawn_)) for machine in self.machines_])
+
+
+def _columns(data: Batch, positions: Array | None) -> Batch:
+    return data if positions is None else data[:, positions]
 
 
 def _last_step(estimator: Any, path: str = "") -> tuple[str, Any]:
@@ -74,12 +133,30 @@ def _last_step(estimator: Any, path: str = "") -> tuple[str, Any]:
     return _last_step(step, f"{path}{name}__")
 
 
-def _takes_weights(estimator: Any) -> bool:
-    """An ensemble hands its weights on, so its members must take them too."""
-    members = [
-        value for value in estimator.get_params().values() if hasattr(value, "fit") and hasattr(value, "predict")
-    ]
-    return all(has_fit_parameter(each, "sample_weight") for each in (estimator, *members))
+def _weight_keys(estimator: Any, are_given: bool) -> list[str] | None:
+    """The arguments of `fit` that take weights, as any `set_fit_request` has it. None if the classifier takes none."""
+    if isinstance(estimator, Pipeline):
+        *before, (name, last) = estimator.steps
+        if (own := _weight_keys(last, are_given)) is None:
+            return None
+        asking = [f"{name}__sample_weight" for name, step in before if _request(step) is True]
+        return asking + [f"{name}__{key}" for key in own]
+    if _request(estimator) is False:
+        return []
+    # A search hands its arguments on. In a draw, it would find copies on both sides of its splits.
+    if are_given and hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        return _weight_keys(estimator.estimator, are_given)
+    # An ensemble hands its weights on too, so its members must take them.
+    members = [each for each in estimator.get_params().values() if hasattr(each, "fit") and hasattr(each, "predict")]
+    return (
+        ["sample_weight"] if all(has_fit_parameter(each, "sample_weight") for each in (estimator, *members)) else None
+    )
+
+
+def _request(step: Any) -> object:
+    """What the user set with `set_fit_request(sample_weight=...)`, or None."""
+    fit = getattr(getattr(step, "_metadata_request", None), "fit", None)
+    return getattr(fit, "requests", {}).get("sample_weight")
 
 
 def _for_target(estimator: Any, target: Array, task: Task) -> Any:
@@ -100,11 +177,3 @@ def _weight_of(label: Any, given: dict[Any, float]) -> float:
     if isinstance(label, tuple):
         return float(np.mean([_weight_of(member, given) for member in label]))
     return given.get(label, 1.0)
-
-
-def _scores(machine: Any, data: Batch) -> Array:
-    if hasattr(machine, "decision_function"):
-        return machine.decision_function(data)
-    if hasattr(machine, "predict_proba"):
-        return np.log(machine.predict_proba(data) + _LEAST_PROBABILITY)
-    return machine.predict(data)[:, None] == machine.classes_

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import PIL.Image
 import pytest
 from scipy import sparse
@@ -157,3 +158,15 @@ def test_an_adapter_pickles_but_is_refused_by_name_on_saving(cue, name, tmp_path
 def test_a_function_that_returns_nothing_is_named():
     with pytest.raises(PluginError, match=r"function\(<lambda>\) failed.*returned None"):
         fit(lambda row: None, VIEWS["a"], LABELS)
+
+
+@pytest.mark.parametrize("lengths", [[5] * 12, range(3, 15)], ids=["equal in training", "unequal"])
+@pytest.mark.parametrize("form", [list, lambda series: [each.tolist() for each in series], pd.Series, "column"])
+def test_a_function_gets_series_of_any_length(lengths, form):
+    def given(lengths):
+        series = [np.linspace(0, 1, length) + 3 * (row % 2) + row / 99 for row, length in enumerate(lengths)]
+        return pd.DataFrame({"trace": series, "other": 1}) if form == "column" else form(series)
+
+    branch = Branch(lambda values: values.mean(), columns="trace" if form == "column" else None)
+    model = FusionClassifier({"only": branch}, "das", cv=2).fit(given(lengths), [0, 1] * 6)
+    assert model.predict(given([40, 2, 7, 9])).tolist() == [0, 1, 0, 1]

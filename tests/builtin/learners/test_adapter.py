@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
@@ -84,3 +85,22 @@ def test_one_against_one_gives_margins_and_not_votes(wrap):
     learner = SklearnLearner(wrap(OneVsOneClassifier(LogisticRegression()))).fit(views["a"], task_for(labels))
     expected = OneVsRestClassifier(LogisticRegression()).fit(views["a"], labels).decision_function(views["b"])
     np.testing.assert_allclose(learner.margins(views["b"]), expected)
+
+
+@pytest.mark.parametrize("learner", [KNeighborsClassifier(3), KNeighborsClassifier(3, metric="precomputed")])
+def test_a_learner_that_takes_no_weights_gets_a_draw_by_weight(learner):
+    truth, trusted = np.arange(60) % 2, np.arange(60) < 20
+    X, labels = np.random.default_rng(0).normal(8 * truth[:, None], size=(60, 2)), np.where(trusted, truth, 1 - truth)
+    model = FusionClassifier({"a": Branch(learner=learner)}, "das", cv=2)
+    assert model.fit(X, labels, sample_weight=np.where(trusted, 1, 0.001)).score(X, truth) == 1
+
+
+@pytest.mark.parametrize("scaler_asks", [False, True])
+def test_a_pipeline_gets_weights_under_metadata_routing(scaler_asks):
+    X, task = np.random.default_rng(0).normal(size=(20, 2)), task_for(np.arange(20) % 2, class_weight={0: 1, 1: 9})
+    with config_context(enable_metadata_routing=True):
+        scaler = StandardScaler().set_fit_request(sample_weight=scaler_asks)
+        found = SklearnLearner(make_pipeline(scaler, LogisticRegression())).fit(X, task).margins(X)
+        pipeline = make_pipeline(scaler, LogisticRegression().set_fit_request(sample_weight=True))
+        expected = pipeline.fit(X, task.labels, sample_weight=task.weights).decision_function(X)
+    np.testing.assert_allclose(found[:, 0], expected)
