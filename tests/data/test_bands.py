@@ -90,7 +90,7 @@ def test_which_bands_each_cue_is_given():
 
     assert numbers(PyramidHOG(), 2) == {"band-1": (1,), "band-2": (2,)}
     assert numbers(ColorHistogram(), 5) == {"bands-1-3": (1, 2, 3), "bands-4-5": (4, 5)}
-    assert numbers(FisherVector("color"), 5) == numbers(Bands(), 5) == {}
+    assert numbers(FisherVector("color", cells=1), 5) == numbers(Bands(), 5) == {}
     assert len(runs := numbers(PyramidHOG(), 200)) == 16
     assert sum(runs.values(), ()) == tuple(range(1, 201))
 

@@ -43,7 +43,7 @@ class Bands(Cue):
 
     fitted_: Cue = learned()
 
-    use_bands = True
+    bands_at_once = None
 
     @property
     def gives(self) -> Gives:
@@ -117,9 +117,10 @@ class Bands(Cue):
 
 
 def for_each_band(cue: Cue, count: int) -> dict[str, Cue]:
-    """The cue on each of so many bands or, if it uses colour, on up to three at a time. Empty if it can take all."""
-    parts = min(-(-count // 3) if getattr(cue, "use_color", False) else count, _MOST_PARTS)
-    if cue.takes != "image" or getattr(cue, "use_bands", False) or parts == 1:
+    """The cue on each of so many bands, or on as many at a time as it takes. Empty if it takes them all."""
+    at_once = getattr(cue, "bands_at_once", 3 if getattr(cue, "use_color", False) else 1) or count
+    if cue.takes != "image" or at_once >= count:
         return {}
+    parts = min(-(-count // at_once), _MOST_PARTS)
     runs = [run.tolist() for run in np.array_split(np.arange(1, count + 1), parts)]
     return {f"band-{run[0]}" if len(run) == 1 else f"bands-{run[0]}-{run[-1]}": Bands(cue, run) for run in runs}

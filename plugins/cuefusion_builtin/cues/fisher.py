@@ -73,8 +73,9 @@ class FisherVector(Cue):
         return self.descriptor == "color"
 
     @property
-    def use_bands(self) -> bool:
-        return self.descriptor != "gradient"
+    def bands_at_once(self) -> int | None:
+        """Single cells show how all the bands vary together. In whole patches, the others would drown a faint one."""
+        return None if self.descriptor == "outline" or (self.use_color and self.cells == 1) else 1
 
     def extract(self, sample: Image) -> Image:
         # The descriptors are many times the size of the image, so they are made only as they are encoded.

@@ -16,8 +16,6 @@ CELL = 4
 """Pixels along a cell's side, which is also the step between patches."""
 
 _DIRECTIONS = 8
-# Bands times cells in one patch. PCA takes the cube of it.
-_MOST_BAND_CELLS = 256
 _LEAST_CONTRAST = np.float32(0.04)
 _HALF_WEIGHT_CONTRAST = np.float32(0.015)
 # Brightness, red against green, and yellow against blue. Chroma varies less than brightness, so it counts double.
@@ -46,10 +44,7 @@ def pyramid(image: Image, side: int, scales: int, span: int) -> Iterator[Image]:
 def dense_patches(image: Image, color: bool, span: int, mirror: bool, use_mask: bool) -> Iterator[Patches]:
     """Every square of `span` cells a side and, with `mirror`, those of the image's reflection."""
     rows, columns = (length // CELL for length in image.shape)
-    if color and image.bands is not None:
-        cells, contrast = _band_cells(image.bands, rows, columns, max(_MOST_BAND_CELLS // span**2, 3))
-    else:
-        cells, contrast = (_color_cells if color else _gradient_cells)(image, rows, columns)
+    cells, contrast = (_color_cells if color else _gradient_cells)(image, rows, columns)
     contrast = _patch_means(contrast, span)
     weights = contrast / (contrast + _HALF_WEIGHT_CONTRAST) + np.float32(1e-3)
     if use_mask and image.mask is not None:
@@ -69,16 +64,12 @@ def _gradient_cells(image: Image, rows: int, columns: int) -> tuple[Array, Array
 
 
 def _color_cells(image: Image, rows: int, columns: int) -> tuple[Array, Array]:
-    """The mean and standard deviation of each opponent colour."""
+    """The mean and standard deviation of each opponent colour, or of each band."""
+    if image.bands is not None:
+        cells = np.dstack([_moments(band[..., None], rows, columns) for band in image.bands])
+        return cells, 3 * cells[..., 1::2].mean(axis=2)
     cells = _moments(cv2.transform(image.rgb, _OPPONENTS), rows, columns)
     return cells, cells[..., 3:] @ np.ones(3, np.float32)
-
-
-def _band_cells(bands: Array, rows: int, columns: int, most: int) -> tuple[Array, Array]:
-    """The same of each band. Where there are more than `most`, neighbouring ones are averaged."""
-    runs = np.array_split(bands, min(len(bands), most))
-    cells = np.dstack([_moments(run.mean(axis=0)[..., None], rows, columns) for run in runs])
-    return cells, 3 * cells[..., 1::2].mean(axis=2)
 
 
 def _moments(channels: Array, rows: int, columns: int) -> Array:

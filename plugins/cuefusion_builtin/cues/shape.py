@@ -36,7 +36,7 @@ class MaskShape(Cue):
 
     gives = "histogram"
     max_side = WORKING_SIDE
-    use_bands = True
+    bands_at_once = None
 
     def extract(self, sample: Image) -> Array:
         framed = _framed(silhouette(sample, self.use_mask).grey)
