@@ -8,7 +8,7 @@ from cuefusion.arrays import Array, Batch, stack
 from cuefusion.contracts.component import Component
 
 Takes: TypeAlias = str
-Gives: TypeAlias = Literal["vector", "histogram", "points", "map", "precomputed"]
+Gives: TypeAlias = Literal["vector", "histogram", "points", "map", "precomputed", "samples"]
 
 
 @attrs.frozen

@@ -118,7 +118,7 @@ def _decoded(
 def encode(cue: Cue, extracted: Batch) -> Batch:
     """A fitted cue's features, checked against what it declares."""
     features = _one_for_each(cue, cue.encode, extracted)
-    if cue.gives == "precomputed":
+    if cue.gives in ("precomputed", "samples"):
         return features
     if cue.gives in ("vector", "histogram") and not sparse.issparse(features):
         shapes = {np.shape(row) for row in features} if isinstance(features, list) else {features.shape[1:]}

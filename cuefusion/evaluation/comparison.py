@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from cuefusion.contracts.component import name_of
+from cuefusion.contracts.component import is_frozen, name_of
 from cuefusion.engine.classes import Classes
 from cuefusion.engine.copies import find_copies, grouped_sets
 from cuefusion.engine.problem import Problem
@@ -36,6 +36,8 @@ def compare(
     names: Sequence[object] | None,
 ) -> Figures:
     """The figures behind `cuefusion.evaluate`, which documents the arguments and has their defaults."""
+    if is_frozen(model):
+        model, cv = model.estimator, "prefit"  # type: ignore[union-attr]
     if hasattr(X, "fit") or not isinstance(model, FusionClassifier | None):
         raise GraphError("The order of the arguments is evaluate(X, y, model), where model is a FusionClassifier.")
     model = model or FusionClassifier()

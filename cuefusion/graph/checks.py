@@ -25,6 +25,7 @@ _NOUNS = {
     "points": "point sets",
     "map": "maps",
     "precomputed": "precomputed matrices",
+    "samples": "its samples as they are",
 }
 
 

@@ -1,11 +1,12 @@
 """What the adapters need to know about a scikit-learn estimator, most of all about one that is already fitted."""
 
+import copy
 from typing import Any
 
 import attrs
 import numpy as np
 
-from cuefusion.api import Array
+from cuefusion.api import Array, DataError, listing
 
 # Forests and neighbours give probabilities of exactly 0, whose logarithm would let one cue veto a class.
 _LEAST_PROBABILITY = 1e-3
@@ -38,6 +39,10 @@ def is_frozen(estimator: Any) -> bool:
     return _is_a(estimator, "FrozenEstimator") or isinstance(estimator, Scores)
 
 
+def is_search(estimator: Any) -> bool:
+    return _is_a(estimator, "BaseSearchCV")
+
+
 def thawed(estimator: Any) -> Any:
     """What a frozen estimator wraps, to look at and never to fit."""
     if isinstance(estimator, Scores):
@@ -57,8 +62,19 @@ def parts_of(estimator: Any) -> list[Any]:
     return [estimator, *parts_of(list(settings.values()))]
 
 
+def cloned(estimator: Any) -> Any:
+    """A clone that another thread may fit. scikit-learn's would share frozen steps, to which pipelines write."""
+    from sklearn.base import clone
+
+    fresh = clone(estimator, safe=False)
+    wrappers = {id(part): type(part)(part.estimator) for part in parts_of(fresh) if _is_a(part, "FrozenEstimator")}
+    return copy.deepcopy(fresh, wrappers) if wrappers else fresh
+
+
 def first_step(estimator: Any) -> Any:
     """What reads the data first. A frozen pipeline is one step."""
+    if is_search(estimator):
+        return first_step(estimator.estimator)
     return first_step(estimator.steps[0][1]) if _is_a(estimator, "Pipeline") else estimator
 
 
@@ -79,6 +95,36 @@ def picks_by_name(estimator: Any) -> bool:
 def knows_its_columns(estimator: Any) -> bool:
     """Whether it would go wrong if columns were dropped, moved, encoded or scaled on their way to it."""
     return bool(selections(estimator)) or any(map(is_frozen, parts_of(estimator)))
+
+
+def own_columns(estimator: Any) -> tuple[str, ...] | None:
+    """The only columns of a DataFrame that it reads, if it names them."""
+    if not _is_a(first := first_step(estimator), "ColumnTransformer"):
+        return fitted_names(estimator)
+    names = [name for _, _, columns in first.transformers for name in np.ravel(columns).tolist()]
+    are_all = first.remainder == "drop" and all(isinstance(name, str) for name in names)
+    return tuple(dict.fromkeys(names)) if are_all and names else None
+
+
+def needs_table(estimator: Any) -> bool:
+    """Whether even a single column is a table to it, and not a list of texts or photos."""
+    if is_frozen(first := first_step(estimator)):
+        return getattr(thawed(first), "n_features_in_", None) == 1 or bool(fitted_names(first))
+    return bool(selections(estimator))
+
+
+def table_for(estimator: Any, frame: Any) -> Any:
+    """A DataFrame as it was fitted on one, or would be: by name, or else as an array where positions are all it has."""
+    if names := own_columns(estimator):
+        if absent := [name for name in names if name not in frame.columns]:
+            title = type(thawed(estimator)).__name__
+            raise DataError(f"The {title} reads columns that its branch lacks: {listing(absent)}.")
+        return frame[list(names)]
+    if picks_by_name(estimator):
+        return frame
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        return frame.to_numpy(np.float64, copy=True, na_value=np.nan)
+    return frame.to_numpy(object) if is_frozen(first_step(estimator)) else frame
 
 
 def fitted_names(estimator: Any) -> tuple[str, ...] | None:

@@ -15,12 +15,13 @@ from cuefusion import Masked
 from cuefusion.api import Array, Batch, Cue, DataError, Example, Gives, Takes, learned, listing
 from cuefusion_builtin.foreign import (
     Scores,
-    first_step,
-    fitted_names,
+    cloned,
     is_frozen,
     knows_its_columns,
+    needs_table,
+    own_columns,
     parts_of,
-    picks_by_name,
+    table_for,
     thawed,
 )
 from cuefusion_builtin.frame_rows import FrameRow, frame_of
@@ -174,15 +175,11 @@ class TransformerCue(_Adapter):
 
     @property
     def own_columns(self) -> tuple[str, ...] | None:
-        return fitted_names(self.transformer)
+        return own_columns(self.transformer)
 
     @property
     def needs_table(self) -> bool:
-        """Whether even a single column is a table to it, and not a list of texts or photos."""
-        first = first_step(self.transformer)
-        if self.frame or self.own_columns or not is_frozen(first):
-            return self.untouched
-        return getattr(thawed(first), "n_features_in_", None) == 1
+        return self.frame or needs_table(self.transformer)
 
     @property
     def batch_size(self) -> int:
@@ -192,11 +189,9 @@ class TransformerCue(_Adapter):
         return [self._as_wanted(sample) for sample in samples] if self.takes == "image" else samples
 
     def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
-        from sklearn.base import clone
-
         if not hasattr(self.transformer, "fit"):
             return attrs.evolve(self, fitted_=self.transformer)
-        fitted = clone(self.transformer, safe=False)
+        fitted = cloned(self.transformer)
         for name, value in _parameters(fitted).items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 fitted.set_params(**{name: seed})
@@ -214,7 +209,7 @@ class TransformerCue(_Adapter):
     def _as_input(self, extracted: Batch) -> Any:
         """A copy, as a transformer may work in place."""
         if isinstance(extracted, list) and isinstance(extracted[0], FrameRow):
-            return self._as_table(frame_of(extracted))
+            return frame_of(extracted) if self.frame else table_for(self.transformer, frame_of(extracted))
         if not isinstance(extracted, list) or not all(isinstance(sample, np.ndarray) for sample in extracted):
             return extracted.copy()
         flatten = _wants_rows(self.transformer) if self.flatten is None else self.flatten
@@ -226,17 +221,6 @@ class TransformerCue(_Adapter):
                 "Have them resized, as in TransformerCue(transformer, side=32)."
             )
         return [sample.copy() for sample in extracted]
-
-    def _as_table(self, frame: Any) -> Any:
-        if names := self.own_columns:
-            if absent := [name for name in names if name not in frame.columns]:
-                raise DataError(f"The cue {self} was fitted on columns that its branch lacks: {listing(absent)}.")
-            return frame[list(names)]
-        if self.frame or picks_by_name(self.transformer):
-            return frame
-        if all(dtype.kind in "biuf" for dtype in frame.dtypes):
-            return frame.to_numpy(np.float64, copy=True, na_value=np.nan)
-        return frame.to_numpy(object) if is_frozen(first_step(self.transformer)) else frame
 
     def __str__(self) -> str:
         return f"transformer({'frozen ' * is_frozen(self.transformer)}{type(thawed(self.transformer)).__name__})"

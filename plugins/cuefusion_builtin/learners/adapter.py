@@ -7,15 +7,29 @@ import attrs
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from cuefusion.api import Array, BaseLearner, Batch, Branch, GraphError, Reads, Task, learned, take
 from cuefusion_builtin.cues.adapters import TransformerCue
 from cuefusion_builtin.cues.vector import Vector
-from cuefusion_builtin.foreign import Scores, first_step, is_frozen, knows_its_columns, parts_of, scores_of
+from cuefusion_builtin.foreign import (
+    Scores,
+    cloned,
+    first_step,
+    is_frozen,
+    is_search,
+    knows_its_columns,
+    parts_of,
+    scores_of,
+    table_for,
+)
+from cuefusion_builtin.frame_rows import FrameRow, frame_of
+from cuefusion_builtin.learners.as_given import AsGiven
 from cuefusion_builtin.learners.frozen import check_frozen, columns_for, margins_from
 
 
@@ -30,7 +44,7 @@ class SklearnLearner(BaseLearner):
     metric="precomputed" the distances. A model that has one can be pickled, but not saved.
 
     In a branch with the default cue, a `FrozenEstimator` gets its own columns untouched. So does a `Pipeline` that
-    picks columns, starts with a vectorizer or has a frozen step: all but its last step become the cue.
+    picks columns, starts with a vectorizer or has a frozen step.
 
     Parameters
     ----------
@@ -69,21 +83,19 @@ class SklearnLearner(BaseLearner):
         estimator = self.estimator
         if not isinstance(branch.cue, Vector) or branch.cue.scaling not in (("auto",), ("none",)):
             return branch
+        if isinstance(estimator, Pipeline) and all(is_frozen(step) for _, step in estimator.steps):
+            estimator = FrozenEstimator(estimator)
         if is_frozen(estimator):
             check_frozen(estimator)
-            learner = attrs.evolve(self, reads_scores=True)
+            learner = SklearnLearner(estimator, reads_scores=True)
             return attrs.evolve(branch, cue=TransformerCue(Scores(estimator)), learner=learner)
-        reads_text = type(first_step(estimator)).__module__.startswith("sklearn.feature_extraction.")
-        if type(estimator) is Pipeline and (reads_text or knows_its_columns(estimator)):
-            learner = attrs.evolve(self, estimator=estimator[-1])
-            if len(estimator) == 1:
-                return learner.adapted(attrs.evolve(branch, learner=learner))
-            return attrs.evolve(branch, cue=TransformerCue(estimator[:-1]), learner=learner)
-        if any(map(is_frozen, parts_of(estimator))):
+        if any(map(is_frozen, parts_of(_classifier_of(estimator)))):
             raise GraphError(
                 f"The learner {type(estimator).__name__} wraps a frozen estimator, which would not get its own columns "
                 "and labels. Give the frozen estimator a branch of its own, or fit the whole and freeze that."
             )
+        if knows_its_columns(estimator) or _starts_with_a_vectorizer(estimator):
+            return attrs.evolve(branch, cue=AsGiven(estimator), learner=_OnSamples(estimator))
         return branch
 
     def check_classes(self, classes: Sequence[Any]) -> None:
@@ -111,14 +123,43 @@ class SklearnLearner(BaseLearner):
         options = dict.fromkeys(keys or (), task.weights) if np.ptp(task.weights) else {}
         # The user's setting holds on one thread only, and the model must not depend on which thread fits it.
         with config_context(enable_metadata_routing=False):
-            machines = [each.fit(data, target, **options) for each, target in zip(machines, targets, strict=True)]
+            for machine, target in zip(machines, targets, strict=True):
+                machine.fit(self._input(data), target, **options)
         return attrs.evolve(self, machines_=machines, drawn_=drawn)
 
     def margins(self, data: Batch) -> Array:
         if is_frozen(self.estimator):
             scores = data if self.reads_scores else scores_of(self.estimator, data)
             return margins_from(self.estimator, scores, self.columns_)
-        return np.column_stack([scores_of(machine, _columns(data, self.drawn_)) for machine in self.machines_])
+        data = _columns(data, self.drawn_)
+        return np.column_stack([scores_of(machine, self._input(data)) for machine in self.machines_])
+
+    def _input(self, data: Batch) -> Any:
+        return data
+
+    def __str__(self) -> str:
+        return "sklearn" if self.estimator is None else f"sklearn(estimator={' '.join(str(self.estimator).split())})"
+
+
+@attrs.frozen
+class _OnSamples(SklearnLearner):
+    """One that reads its input itself, behind the cue `AsGiven`."""
+
+    accepts = ("samples",)
+
+    def _input(self, data: Batch) -> Any:
+        """A copy, as a step may work in place."""
+        if isinstance(data, list) and isinstance(data[0], FrameRow):
+            return table_for(self.estimator, frame_of(data))
+        return np.array(data) if isinstance(data, list) and isinstance(data[0], np.ndarray) else data.copy()
+
+
+def _starts_with_a_vectorizer(estimator: Any) -> bool:
+    """Those that take no matrix, as for texts or dicts."""
+    first = first_step(estimator)
+    return (
+        type(first).__module__.startswith("sklearn.feature_extraction.") and not get_tags(first).input_tags.two_d_array
+    )
 
 
 def _columns(data: Batch, positions: Array | None) -> Batch:
@@ -133,6 +174,11 @@ def _last_step(estimator: Any, path: str = "") -> tuple[str, Any]:
     return _last_step(step, f"{path}{name}__")
 
 
+def _classifier_of(estimator: Any) -> Any:
+    last = _last_step(estimator)[1]
+    return _classifier_of(last.estimator) if is_search(last) else last
+
+
 def _weight_keys(estimator: Any, are_given: bool) -> list[str] | None:
     """The arguments of `fit` that take weights, as any `set_fit_request` has it. None if the classifier takes none."""
     if isinstance(estimator, Pipeline):
@@ -144,7 +190,7 @@ def _weight_keys(estimator: Any, are_given: bool) -> list[str] | None:
     if _request(estimator) is False:
         return []
     # A search hands its arguments on. In a draw, it would find copies on both sides of its splits.
-    if are_given and hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+    if are_given and is_search(estimator):
         return _weight_keys(estimator.estimator, are_given)
     # An ensemble hands its weights on too, so its members must take them.
     members = [each for each in estimator.get_params().values() if hasattr(each, "fit") and hasattr(each, "predict")]
@@ -161,7 +207,7 @@ def _request(step: Any) -> object:
 
 def _for_target(estimator: Any, target: Array, task: Task) -> Any:
     """A clone whose own class weights name the values of `target`, where the user's name labels."""
-    machine = clone(estimator)
+    machine = cloned(estimator)
     # These give labels of their own to what they wrap.
     if isinstance(_last_step(machine)[1], OneVsRestClassifier | OutputCodeClassifier):
         return machine

@@ -12,11 +12,14 @@ from sklearn.ensemble import IsolationForest, VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from cuefusion import Branch, FusionClassifier, FusionDetector, evaluate
 from cuefusion.errors import DataError, GraphError
+from cuefusion_builtin.foreign import cloned
 from cuefusion_builtin.learners import SklearnLearner
 from tests.tasks import task_for
 
@@ -107,6 +110,30 @@ def test_transformers_get_their_own_columns(form):
     found = fused(branch, FRAME).decision_function(FRAME[FRAME.columns[::-1]])
     own = FRAME[["size", "depth"]] if "frozen" in form else FRAME
     assert_same_scores(found, make_pipeline(first, last).fit(own, Y).decision_function(own))
+
+
+def test_a_search_over_a_pipeline_reads_blanks_and_texts_itself():
+    blanks = FRAME.assign(depth=FRAME["depth"].where(FRAME["row"] % 4 > 0))
+    picked = make_column_transformer(
+        ("passthrough", ["depth", "size"]), (TfidfVectorizer(), "note"), sparse_threshold=0
+    )
+    search = GridSearchCV(make_pipeline(picked, DecisionTreeClassifier(random_state=0)), {}, cv=2)
+    assert fused(Branch(learner=search), blanks).score(blanks[["note", "size", "depth"]], Y) == 1
+    texts = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    found = fused(Branch(learner=texts, columns="note"), FRAME).decision_function(FRAME)
+    assert_same_scores(found, texts.fit(FRAME["note"], Y).decision_function(FRAME["note"]))
+
+
+def test_evaluate_does_not_refit_a_frozen_model():
+    model = fused(Branch(columns="size"), FRAME)
+    wrong = np.roll(Y, 1)
+    assert evaluate(FRAME, wrong, FrozenEstimator(model)).fused.error == pytest.approx(1 - model.score(FRAME, wrong))
+
+
+def test_fits_on_several_threads_share_a_frozen_model_but_not_its_wrapper():
+    pipeline = make_pipeline(FrozenEstimator(PCA(1).fit(NUMBERS)), LogisticRegression())
+    assert cloned(pipeline)[0] is not pipeline[0]
+    assert cloned(pipeline)[0].estimator is pipeline[0].estimator
 
 
 def test_a_detector_fuses_a_frozen_one():
