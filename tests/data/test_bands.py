@@ -70,6 +70,14 @@ def test_what_is_unlike_training_is_refused(trained, given, cause):
         fitted(scenes(trained)).decode(given, None)
 
 
+def test_three_bands_stand_for_colours_but_not_for_grey(tmp_path):
+    images, path = np.random.default_rng(0).integers(0, 256, (2, 8, 8, 3), dtype=np.uint8), tmp_path / "a.tif"
+    tifffile.imwrite(path, np.moveaxis(images[0], 2, 0), imagej=True, metadata={"axes": "CYX"})
+    np.testing.assert_array_equal(fitted(images).decode(path, None).pixels, images[0])
+    with pytest.raises(DataError, match="has 3 bands, but most training images were grey"):
+        fitted(images[..., 0]).decode(path, None)
+
+
 def test_the_picture_of_an_image_shows_every_band():
     assert Image.of_bands(np.eye(3, dtype=np.float32)[:, None]).rgb[0].tolist() == np.eye(3).tolist()
     shown = Image.of_bands(np.eye(7, dtype=np.float32)[:, None]).rgb8[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuefusion import Masked
 from cuefusion.api import Array, DataError, Source, blocks, listing, parallel_map
-from cuefusion_builtin.inputs.decoding import read_image
+from cuefusion_builtin.inputs.decoding import raster_if_any_bands, read_image
 from cuefusion_builtin.inputs.ranges import Ranges
 from cuefusion_builtin.inputs.recognising import evenly
 
@@ -47,6 +47,17 @@ def check_masks(source: Source, masked: bool | None, title: str) -> None:
 
 def all_in_color(samples: list[Any], ranges: Ranges | None) -> bool:
     return not _any(samples, ranges, _SIDE, lambda pixels: _is_grey(pixels, 1))
+
+
+def all_grey(samples: list[Any], ranges: Ranges | None) -> bool:
+    return not _any(evenly(samples, _IMAGES_SEEN), ranges, _SIDE, lambda pixels: not _is_grey(pixels, 0))
+
+
+def check_no_bands(sample: Any) -> None:
+    """Three bands can stand for colours, but not for grey."""
+    raster = raster_if_any_bands(sample.image if isinstance(sample, Masked) else sample)
+    if raster is not None and raster.channels == "bands":
+        raise DataError(f"it has {raster.depth} bands, but most training images were grey")
 
 
 def check_color(pixels: Array) -> None:

@@ -12,9 +12,11 @@ from cuefusion_builtin.inputs.bands import count_bands, measure_bands, read_band
 from cuefusion_builtin.inputs.cells import Claim
 from cuefusion_builtin.inputs.decoding import measure_extents, read_image
 from cuefusion_builtin.inputs.forms import (
+    all_grey,
     all_in_color,
     check_color,
     check_masks,
+    check_no_bands,
     check_not_brighter,
     check_not_dimmer,
     had_masks,
@@ -40,6 +42,8 @@ class Images(InputKind):
     """Whether the training images had masks. None if they were mixed, or if no cue uses masks."""
     in_color_: bool | None = learned()
     """Whether every training image was in colour, and a cue uses it."""
+    grey_: bool | None = learned()
+    """Whether the training images were grey."""
     levels_: tuple[int, int] | None = learned()
     """The least and the greatest peak once decoded, from 0 to 255. None if new images are not checked."""
     bands_: tuple[ValueRange, ...] | None = learned()
@@ -77,7 +81,8 @@ class Images(InputKind):
         )
         uses_color = any(getattr(cue, "use_color", False) for cue in view.cues)
         in_color = uses_color and all_in_color(samples, ranges)
-        return attrs.evolve(kind, masked_=masked, in_color_=in_color, levels_=peak_levels(samples, ranges))
+        grey = not in_color and all_grey(samples, ranges)
+        return attrs.evolve(kind, masked_=masked, in_color_=in_color, grey_=grey, levels_=peak_levels(samples, ranges))
 
     def for_one_class(self) -> Self:
         """A grey, bright or dark image may be the very anomaly."""
@@ -108,6 +113,8 @@ class Images(InputKind):
         if self.bands_:
             return read_bands(sample, self.bands_, self.ranges_, self.peaks_)
         image = read_image(sample, max_side, self.ranges_, self.peaks_, bool(self.format_1_))
+        if self.grey_ and image.pixels.ndim == 3:
+            check_no_bands(sample)
         if self.in_color_:
             check_color(image.rgb8)
         if self.levels_ is not None and self.levels_[1] < 255:
