@@ -7,7 +7,21 @@ from typing import Any
 
 import click
 
+from cuefusion.cli.terminal import as_text
+
 Command = Callable[..., None]
+
+
+class _DataPath(click.Path):
+    """A file or folder that exists, or a sheet of a workbook that does."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from cuefusion.data.formats import is_sheet
+
+        return Path(value) if is_sheet(Path(value)) else super().convert(value, param, ctx)
+
+
+_EXISTING = _DataPath(exists=True, path_type=Path)
 
 
 def _as_views(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
@@ -52,7 +66,10 @@ _FOR_TRAINING = {
     ),
     "ignore": click.option("--ignore", metavar="COLUMN", multiple=True, help="A column to leave out. Repeatable."),
     "keep": click.option(
-        "--keep", metavar="COLUMN", multiple=True, help="A feature that only looks like an id or a label. Repeatable."
+        "--keep",
+        metavar="COLUMN",
+        multiple=True,
+        help="A feature that only looks like an id, a group or a label. Repeatable.",
     ),
     "kinds": click.option(
         "--kind",
@@ -63,9 +80,7 @@ _FOR_TRAINING = {
         help="What a column is: numbers, categories, dates, text, image or id. Repeatable.",
     ),
     **_FOR_ANY_DATA,
-    "test": click.option(
-        "--test", multiple=True, type=click.Path(exists=True, path_type=Path), help="Labelled data to test on."
-    ),
+    "test": click.option("--test", multiple=True, type=_EXISTING, help="Labelled data to test on."),
     "skip_unreadable": click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable images."),
 }
 
@@ -76,12 +91,16 @@ def labelled_data(command: Command) -> Command:
     def read(data: tuple[Path, ...], scored_by: Any = None, **options: Any) -> Any:
         from cuefusion.data.datasets import read_cohort, read_dataset
 
-        if scored_by is not None:
-            return read_cohort(data, scored_by.kinds, scored_by.classes, **options)
-        return read_dataset(data, **options)
+        if scored_by is None:
+            dataset = read_dataset(data, **options)
+        else:
+            dataset = read_cohort(data, scored_by.kinds, scored_by.classes, **options)
+        roles = [f"the {role} from {repr(name) if name else 'the row names'}" for role, name in dataset.roles.items()]
+        if roles:
+            click.echo(as_text(f"Taking {', '.join(roles)}."), err=True)
+        return dataset
 
-    paths = click.Path(exists=True, path_type=Path)
-    return click.argument("data", nargs=-1, required=True, type=paths)(_passing(read, _FOR_TRAINING, command))
+    return click.argument("data", nargs=-1, required=True, type=_EXISTING)(_passing(read, _FOR_TRAINING, command))
 
 
 def new_data(command: Command) -> Command:

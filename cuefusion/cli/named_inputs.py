@@ -22,5 +22,6 @@ def named_inputs(seen: set[Path]) -> Iterator[Path]:
 
 def _files_of(path: Path) -> list[Path]:
     from cuefusion.data.folders import data_files_under
+    from cuefusion.data.formats import file_of
 
-    return data_files_under(path) if path.is_dir() else [path]
+    return data_files_under(path) if path.is_dir() else [file_of(path)]

@@ -41,11 +41,6 @@ def command(
     check_writable(output)
     with working():
         dataset = read_data(labelled=not one_class)
-        if dataset.roles:
-            roles = ", ".join(
-                f"the {role} from {repr(name) if name else 'the row names'}" for role, name in dataset.roles.items()
-            )
-            click.echo(as_text(f"Taking {roles}."), err=True)
         refuse_if_unsavable(model, dataset.data, None if one_class else dataset.labels)
         (_train_detector if one_class else _train_classifier)(model, dataset, output)
 

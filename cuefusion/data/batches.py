@@ -20,6 +20,7 @@ class Batches(Table):
     def __init__(self, tables: Sequence[Table]) -> None:
         first = tables[0]
         self.path, self.names, self.roles, self.stated = first.path, first.names, first.roles, first.stated
+        self.stem = first.stem
         self.named_files, self.file_columns = first.named_files, first.file_columns
         self._positions = {table: {name: at for at, name in enumerate(table.names)} for table in tables}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -51,6 +52,8 @@ class Reading:
     decimals: Mapping[str, str] = attrs.Factory(dict)
     """For a test part, the decimal mark that each column had in training."""
     value_range: tuple[float, float] | None = None
+    predicting: bool = False
+    """Whether labels are beside the point, so that it does not matter which of several columns holds them."""
 
     @property
     def images(self) -> list[str]:
@@ -72,6 +75,8 @@ class Reading:
             if usual := [at for at in usual if at not in taken]:
                 # "label" itself settles the matter, but "class" beside "y" does not.
                 if len(usual) > 1 and (plain[usual[0]] != role or plain[usual[1]] == role):
+                    if self.predicting and role in ("label", "group"):
+                        continue
                     choices = listing(repr(names[at]) for at in usual)
                     raise DataError(f"The {role} could be any of {choices}. Say which with --{role}.")
                 found[role] = usual[0]
@@ -104,7 +109,7 @@ def _usual_names(role: str) -> Sequence[str]:
 
 def plain_name(name: str) -> str:
     """A name without the case, spaces and underscores that vary from one export to the next."""
-    return re.sub(r"[\s_]+", "", name).casefold()
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
 def names_a_role(name: str) -> bool:

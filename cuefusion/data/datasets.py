@@ -1,5 +1,6 @@
 """Reads whatever files the user points at: folders of images, tables, and NumPy or MATLAB files."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -14,8 +15,6 @@ from cuefusion.contracts.input_kind import Input, InputKind
 from cuefusion.contracts.reading import recognise, recognise_columns
 from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name, reads_files_alone
 from cuefusion.data.folders import (
-    MATRICES,
-    TABLES,
     check_listed,
     contents,
     data_files_under,
@@ -23,7 +22,9 @@ from cuefusion.data.folders import (
     is_sample,
     read_class_folders,
     samples_in,
+    tables_among,
 )
+from cuefusion.data.formats import file_of, is_frame, is_matrices, is_table
 from cuefusion.data.matrices import read_matrices
 from cuefusion.data.parts import split_parts
 from cuefusion.data.unreadable import without_unreadable
@@ -34,8 +35,6 @@ from cuefusion.samples.view import View
 from cuefusion.samples.views import Views
 
 Paths: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
-
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
 
 
 def read_dataset(
@@ -72,7 +71,7 @@ def read_dataset(
 
     def usable(part: Dataset) -> Dataset:
         # Tables have resolved the patterns among the stated kinds. In other data, those name views.
-        kinds = part.data.kinds if any(map(_is_frame, part.data.views.values())) else reading.kinds
+        kinds = part.data.kinds if any(map(_has_columns, part.data.views.values())) else reading.kinds
         data = Views(
             part.data.views,
             value_range=reading.value_range,
@@ -105,7 +104,7 @@ def read_inputs(
     wanted = defaultdict(list)
     for input, kind in trained.items():
         wanted[input.view].append(kind)
-    reading = Reading(**options)
+    reading = Reading(**options, predicting=not class_folders)
     dataset = _read(_as_paths(path), reading, wanted, class_folders)
     dataset = dataset.test or dataset
     views = dataset.data.views
@@ -139,7 +138,7 @@ def _kinds_in(view: View) -> list[InputKind]:
     ]
 
 
-def _is_frame(values: Any) -> bool:
+def _has_columns(values: Any) -> bool:
     return hasattr(values, "columns")
 
 
@@ -149,23 +148,25 @@ def _mismatch(paths: list[Path], wanted: Wanted) -> DataError:
 
 
 def _as_paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
+    """A pattern such as *.csv also matches the ._ file that macOS puts beside each."""
+    paths = [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
+    twins = {path.with_name(f"._{path.name}") for path in paths if is_table(path)}
+    return [path for path in paths if path not in twins]
 
 
 def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_folders: bool) -> Dataset:
-    protect(file for path in paths for file in (data_files_under(path) if path.is_dir() else [path]))
-    folders = [path for path in paths if path.is_dir()]
+    protect(file for path in paths for file in (data_files_under(path) if path.is_dir() else [file_of(path)]))
+    # Spark and Dask write a Parquet table as a folder.
+    folders = [path for path in paths if path.is_dir() and not is_frame(path)]
     model = None if class_folders else wanted
-    paths = [found for path in paths for found in (_data_files(path, reading, model) if path.is_dir() else [path])]
-    if workbooks := [path for path in paths if path.suffix.lower() in _WORKBOOKS]:
-        raise DataError(f"Save {listing(workbooks)} as CSV first.")
-    if any(path.suffix.lower() in MATRICES for path in paths):
+    paths = [found for path in paths for found in (_data_files(path, reading, model) if path in folders else [path])]
+    if any(map(is_matrices, paths)):
         if len(paths) > 1:
             raise DataError(f"A NumPy or MATLAB file must be given alone, but here are {listing(paths)}.")
-        return read_matrices(paths[0], reading)
+        return read_matrices(paths[0], reading, wanted)
     # For a model that reads files, one of no known kind is one more sample that may or may not be readable.
     kinds = [known[0] for known in (wanted or {}).values() if reads_files_alone(known)]
-    tables = [p for p in paths if p.suffix.lower() in TABLES or not (kinds or p.is_dir() or is_sample(p))]
+    tables = [p for p in paths if is_table(p) or not (kinds or p.is_dir() or is_sample(p))]
     if tables == paths:
         from cuefusion.data.table_sets import read_tables  # Importing pandas takes longer than predicting an image.
 
@@ -189,17 +190,17 @@ def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_fold
 def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[Path]:
     """The tables or array files that a folder stands for, or the folder itself if its files are the samples."""
     folders, files = contents(folder)
-    tables = [path for path in files if path.suffix.lower() in TABLES]
+    tables = tables_among(files)
     if not holds_samples(folder):
-        return tables or [path for path in files if path.suffix.lower() in MATRICES] or [folder]
+        return tables or list(filter(is_matrices, files)) or [folder]
     if not tables or (wanted is not None and all(map(reads_files_alone, wanted.values()))):
         return [folder]
-    from cuefusion.data.tables import Table
+    from cuefusion.data.table_files import open_tables
 
     roles: set[str] = set()
     for path in tables:
         try:
-            roles.update(Table(path, reading).roles)
+            roles.update(*(table.roles for table in open_tables([path], reading, {})))
         except DataError as error:
             warn(f"A table beside the images is left out. {error}")
     has_classes = wanted is None and sum(map(holds_samples, folders)) > 1
@@ -213,7 +214,7 @@ def _files_of(dataset: Dataset) -> list[Path]:
     cells = (
         cell
         for view in views
-        for cell in (view.select_dtypes(exclude="number").to_numpy().flat if _is_frame(view) else view)
+        for cell in (view.select_dtypes(exclude="number").to_numpy().flat if _has_columns(view) else view)
     )
     files = (file for cell in cells for file in ((cell.image, cell.mask) if isinstance(cell, Masked) else (cell,)))
     return [file for file in files if isinstance(file, Path)]
@@ -229,8 +230,8 @@ def _grouped_by_id(dataset: Dataset) -> Dataset:
 
 
 def _with_labels_like(test: Dataset, training: Array | None) -> Dataset:
-    """The test part with the training part's type of label: a table's are text, and an array's may be numbers."""
-    if training is None or test.labels is None or (training.dtype.kind == "U") == (test.labels.dtype.kind == "U"):
+    """The test part with training's spelling of the labels: one format has 1.0 or TRUE where another has 1."""
+    if training is None or test.labels is None or "U" not in (training.dtype.kind, test.labels.dtype.kind):
         return test
 
     def meaning(label: Any) -> float | str:
@@ -239,13 +240,17 @@ def _with_labels_like(test: Dataset, training: Array | None) -> Dataset:
         except ValueError:
             return {"true": 1, "false": 0}.get(label.lower(), label)
 
-    classes = {meaning(label): label for label in np.unique(training)}
-    if unknown := [label for label in np.unique(test.labels) if meaning(label) not in classes]:
+    known = np.unique(training)
+    classes = {meaning(label): label for label in known}
+    if training.dtype.kind == test.labels.dtype.kind:
+        if len(classes) < len(known):
+            return test  # Training has 1 and 1.0 as classes apart.
+    elif unknown := [label for label in np.unique(test.labels) if meaning(label) not in classes]:
         raise DataError(
             f"One part's labels are text and the other's are numbers, and the test labels {listing(unknown)} match "
             f"none of {listing(classes.values())}. Write them alike in both."
         )
-    return attrs.evolve(test, labels=np.array([classes[meaning(label)] for label in test.labels]))
+    return attrs.evolve(test, labels=np.array([classes.get(meaning(label), label) for label in test.labels]))
 
 
 def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
@@ -256,9 +261,10 @@ def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
         )
     classes = set(map(str, dataset.labels))
     dataset = dataset.without(_blank(dataset.labels), "have no label")
-    spellings = Counter(map(plain_name, classes))
-    if alike := sorted(label for label in classes if spellings[plain_name(label)] > 1):
-        warn(f"These labels differ only in case or spacing, yet are classes apart: {listing(alike)}.")
+    plain = {label: plain_name(unicodedata.normalize("NFKC", label)).rstrip(".,;") for label in classes}
+    spellings = Counter(plain.values())
+    if alike := sorted(label for label in classes if spellings[plain[label]] > 1):
+        warn(f"These labels differ only in case or spacing or the like, yet are classes apart: {listing(alike)}.")
     if dataset.groups is not None and (blank := _blank(dataset.groups)).any():
         raise DataError(f"These samples have no group: {listing(dataset.take(blank).ids)}.")
     return dataset

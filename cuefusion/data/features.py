@@ -36,9 +36,9 @@ def training_blocks(tables: Sequence[Table], reading: Reading, labels: dict[Tabl
             raise DataError(f"The view {name!r} has columns in several tables: {listing(t.path for t in found)}.")
         chosen[name] = found.popitem()
     for table in () if reading.views else tables:
-        if table.path.stem in chosen:
-            raise DataError(f"Views are named after their files, and two files are named {table.path.stem}.")
-        chosen[table.path.stem] = table, list(range(len(table.names)))
+        if table.stem in chosen:
+            raise DataError(f"Views are named after their files, and two files are named {table.stem}.")
+        chosen[table.stem] = table, list(range(len(table.names)))
     blocks = {}
     for name, (table, columns) in chosen.items():
         if columns := _features(table, _candidates(table, columns, reading), reading, labels.get(table)):
@@ -54,7 +54,7 @@ def _with_lists_of_files(blocks: dict[str, Block], tables: Sequence[Table]) -> d
     blocks = {
         name: block
         for name, block in blocks.items()
-        if name != block.table.path.stem or block.columns != [block.table.roles.get("image")]
+        if name != block.table.stem or block.columns != [block.table.roles.get("image")]
     }
     used = {(block.table, column) for block in blocks.values() for column in block.columns}
     lists = {}
@@ -62,7 +62,7 @@ def _with_lists_of_files(blocks: dict[str, Block], tables: Sequence[Table]) -> d
         role = table.roles.get("image")
         for column in dict.fromkeys([*([] if role is None else [role]), *table.named_files]):
             if (table, column) not in used:
-                name = table.names[column] if len(table.named_files) > 1 else table.path.stem
+                name = table.names[column] if len(table.named_files) > 1 else table.stem
                 if len(pictured) == 1 and len(table.named_files) < 2:
                     files = table.files(column)
                     name = recognise(View(ONLY_VIEW, files)).holds if any(files) else "image"
@@ -74,7 +74,7 @@ def trained_block(tables: Sequence[Table], reading: Reading, view: str, kinds: S
     """The columns that a trained view needs, wherever they are, or None if no table has any of them."""
     needed = trained_columns(view, kinds)
     names = list(needed) if any(kind.columns_ for kind in kinds) else []
-    own = [table for table in tables if table.path.stem == view]
+    own = [table for table in tables if table.stem == view]
     if not names and not kinds[0].numeric:
         return _unnamed_column(own or tables, reading, view, kinds[0])
     if not names:
@@ -90,7 +90,7 @@ def trained_block(tables: Sequence[Table], reading: Reading, view: str, kinds: S
     found = {table: _by_name(needed, table) for table in own or tables}
     complete = [table for table, columns in found.items() if len(columns) == len(names)]
     if len(complete) > 1:
-        complete = [table for table in complete if view in table.path.stem] or complete
+        complete = [table for table in complete if view in table.stem] or complete
     if len(complete) > 1:
         files = listing(table.path for table in complete)
         raise DataError(f"The view {view!r} could be any of {files}. Name its file after it.")

@@ -8,26 +8,28 @@ from pathlib import Path
 
 from cuefusion.contracts.input_kind import InputKind
 from cuefusion.contracts.reading import installed_kinds
+from cuefusion.data.formats import DELIMITED, is_litter, is_matrices, is_table, stem_of
 from cuefusion.errors import DataError, listing, warn
-
-TABLES = (".csv", ".tsv", ".tab")
-MATRICES = (".npz", ".mat")
-_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 
 
 def contents(folder: Path) -> tuple[list[Path], list[Path]]:
     """The subfolders and the files of a folder, in name order, without hidden ones or what systems leave behind."""
     try:
         with os.scandir(folder) as scan:
-            entries = sorted(
-                (entry.name, entry.is_dir())
-                for entry in scan
-                if not entry.name.startswith((".", "~$")) and entry.name.lower() not in _LITTER
-            )
+            entries = sorted((entry.name, entry.is_dir()) for entry in scan if not is_litter(entry.name))
     except OSError as error:
         raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from error
     subfolders = [folder / name for name, is_folder in entries if is_folder]
     return subfolders, [folder / name for name, is_folder in entries if not is_folder]
+
+
+def tables_among(files: Sequence[Path]) -> list[Path]:
+    """The tables of a folder. Of one that is there in several formats, the plain text is read."""
+    tables: dict[str, Path] = {}
+    for path in sorted(filter(is_table, files), key=lambda path: path.suffix.lower() not in DELIMITED):
+        if (first := tables.setdefault(stem_of(path), path)) != path:
+            warn(f"{path} is left out, since {first.name} has the same name.")
+    return sorted(tables.values())
 
 
 def file_kinds() -> list[InputKind]:
@@ -91,10 +93,9 @@ def check_listed(folder: Path, listed: list[Path], classes: set[str]) -> None:
 
 def data_files_under(folder: Path) -> list[Path]:
     """Every sample, table and matrix file at any depth, whether or not it would be used."""
-    suffixes = {*TABLES, *MATRICES, *(suffix for kind in file_kinds() for suffix in kind.suffixes)}
     found: list[Path] = []
     with suppress(DataError):  # Whoever reads a folder reports that it cannot be read.
-        found.extend(path for path in _files_under(folder) if path.suffix.lower() in suffixes)
+        found.extend(path for path in _files_under(folder) if is_sample(path) or is_table(path) or is_matrices(path))
     return found
 
 

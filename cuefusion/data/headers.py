@@ -14,6 +14,7 @@ from cuefusion.samples.view import UNKNOWN
 
 Row: TypeAlias = Sequence[str]
 
+LINES_SAMPLED = 200
 # Chance seldom puts this many measurements in order.
 _LONG_RUN = 6
 

@@ -155,7 +155,7 @@ def _lists_subjects(table: Table, visits: Table, role: str, training: bool) -> b
     if role in table.roles:
         subject_of = dict(zip(visits.text("id"), subjects, strict=True))
         return any(subject_of.get(row, key) != key for row, key in zip(table.text("id"), keys, strict=True))
-    return plain_name(visits.names[visits.roles[role]]).removesuffix("id") == plain_name(table.path.stem).rstrip("s")
+    return plain_name(visits.names[visits.roles[role]]).removesuffix("id") == plain_name(table.stem).rstrip("s")
 
 
 def _repeats(keys: Sequence[str]) -> list[str]:

@@ -1,96 +1,152 @@
 """Reads views from NumPy's .npz and MATLAB's .mat files."""
 
-import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
-from scipy import sparse
 
-from cuefusion.arrays import Array
-from cuefusion.data.dataset import Dataset, Reading
+from cuefusion.data.array_axes import Shape, as_column, by_sample, sample_axes, sample_count
+from cuefusion.data.array_names import other_roles, split_names
+from cuefusion.data.dataset import Dataset, Reading, Wanted
+from cuefusion.data.formats import explaining_failure
 from cuefusion.errors import DataError, listing, warn
 from cuefusion.samples.views import Views
 
-_PART = re.compile(r"(.+?)_?(train|test)", re.IGNORECASE)
+_ROLES = ("label", "id", "group")
+Arrays = dict[str, Any]
 
 
-def read_matrices(path: Path, reading: Reading) -> Dataset:
-    """Each matrix is a view. Names such as x_train and x_test make a training and a test part."""
-    arrays = {name: array for name, array in _load(path).items() if name not in reading.ignore}
-    parts: dict[str, dict[str, Any]] = {"train": {}, "test": {}}
-    for name, array in arrays.items():
-        if match := _PART.fullmatch(name):
-            parts[match[2].lower()][match[1]] = array
-    if not all(parts.values()):
-        return _dataset(arrays, reading, path)
-    return attrs.evolve(_dataset(parts["train"], reading, path), test=_dataset(parts["test"], reading, path))
+def read_matrices(path: Path, reading: Reading, wanted: Wanted | None) -> Dataset:
+    """Each matrix is a view. Names such as x_train and x_test make parts, of which a model gets the test part."""
+    arrays = _load(path, reading)
+    names = {name: cut for name, cut in split_names(arrays, wanted or ()).items() if name not in (wanted or ())}
+    parts: dict[str, Arrays] = defaultdict(dict)
+    for name, (part, rest) in names.items():
+        if rest in parts[part]:
+            raise DataError(f"In {path}, {name!r} is a second array named {rest!r} in its part. Give it to --ignore.")
+        if rest not in reading.ignore:
+            parts[part][rest] = arrays[name]
+    if not any(_is_view(array) or array.dtype == object for part in parts.values() for array in part.values()):
+        return _dataset(arrays, reading, path, wanted)  # Such names as train_idx make no parts.
+    # An option may name an array in full, or without its part.
+    given: Arrays = {role: names[name][1] for role in _ROLES if (name := getattr(reading, role)) in names}
+    reading = attrs.evolve(reading, **given, keep=[names.get(name, ("", name))[1] for name in reading.keep])
+    loose = {name: array for name, array in arrays.items() if name not in names}
+    if len(parts) == 1:
+        return _dataset(loose | parts.popitem()[1], reading, path, wanted)
+    training, test = parts.get("train", {}), parts.get("test") or parts["validation"]
+    if wanted is not None or not training:
+        return _dataset(test, reading, path, wanted, training)
+    if len(parts) == 3:
+        warn(f"The validation part of {path} is left out, since inner folds do its job.")
+    dataset = _dataset(training | _for_training(loose, training, reading, path), reading, path, None, test)
+    return attrs.evolve(dataset, test=_dataset(test, reading, path, None, training, is_test=True))
 
 
-def _load(path: Path) -> dict[str, Any]:
+def _for_training(loose: Arrays, training: Arrays, reading: Reading, path: Path) -> Arrays:
+    """Of the arrays that name no part, those that have a role which the training part lacks."""
+    taken = _roles(training, reading)
+    roles = {role: name for role, name in _roles(loose, reading).items() if role not in taken}
+    for role, name in roles.items():
+        count = len(as_column(loose[name], f"{name!r} in {path}"))
+        if not all(count in (array.shape[0], array.shape[-1]) for array in training.values() if _is_view(array)):
+            raise DataError(
+                f"In {path}, {name!r} names no part, and its {count} values are not one for each training sample. "
+                f"Save it as {name}_train and {name}_test, or leave it out with --ignore."
+            )
+        warn(f"In {path}, {name!r} names no part, and gives each training sample its {role}.")
+    if others := [name for name in loose if name not in roles.values()]:
+        warn(f"These arrays of {path} are in neither part, and are left out: {listing(others)}.")
+    return {name: loose[name] for name in roles.values()}
+
+
+def _load(path: Path, reading: Reading) -> Arrays:
     from scipy.io import loadmat
 
-    try:
-        with path.open("rb") as file:
-            if path.suffix.lower() == ".mat":
-                return {name: array for name, array in loadmat(file).items() if not name.startswith("__")}
-            return dict(np.load(file, allow_pickle=False))
-    except NotImplementedError as error:
-        raise DataError(f"{path} is in MATLAB's HDF5 format. Save it again with the option -v7.") from error
-    except Exception as error:  # Each library has many ways to fail on a damaged file.
-        raise DataError(f"Cannot read {path}: {error}") from error
+    with explaining_failure(path), path.open("rb") as file:
+        try:
+            stored = loadmat(file) if path.suffix.lower() == ".mat" else np.load(file, allow_pickle=False)
+        except NotImplementedError as error:
+            raise DataError(f"{path} is in MATLAB's HDF5 format. Save it again with the option -v7.") from error
+        return dict(_flat(stored, reading))
 
 
-def _dataset(arrays: dict[str, Any], reading: Reading, path: Path) -> Dataset:
+def _flat(stored: Mapping[str, Any], reading: Reading) -> Iterator[tuple[str, Any]]:
+    """The field X of a struct named train is the array train_X. A struct that is all there is needs no name."""
+    names = [name for name in stored if not name.startswith("__") and name not in reading.ignore]
+    for name in names:
+        if (array := stored[name]).dtype.names and array.size == 1:
+            prefix = f"{name}_" if len(names) > 1 else ""
+            yield from _flat({prefix + field: array.flat[0][field] for field in array.dtype.names}, reading)
+        else:
+            yield name, array
+
+
+def _roles(arrays: Arrays, reading: Reading) -> dict[str, str]:
     names = list(arrays)
-    roles = {role: names[at] for role, at in reading.roles(names).items() if role in ("label", "id", "group")}
-    reading.check_found(list(roles), names, str(path))
-    columns = {role: _column(arrays[name], f"{name!r} in {path}") for role, name in roles.items()}
-    matrices: dict[str, Any] = {}
-    for name in (name for name in names if name not in roles.values()):
-        is_cells = arrays[name].dtype == object
-        matrices |= {f"{name}{n}": m for n, m in enumerate(arrays[name].flat, 1)} if is_cells else {name: arrays[name]}
-    tables = {name: matrix for name, matrix in matrices.items() if _is_view(matrix) or name in reading.keep}
+    roles = {role: names[at] for role, at in reading.roles(names).items() if role in _ROLES}
+    others = other_roles([name for name in names if name not in (*roles.values(), *reading.keep)])
+    return roles | {role: name for role, name in others.items() if role not in roles and not getattr(reading, role)}
+
+
+def _dataset(
+    arrays: Arrays,
+    reading: Reading,
+    path: Path,
+    wanted: Wanted | None,
+    other: Arrays | None = None,
+    is_test: bool = False,
+) -> Dataset:
+    """`other` has the arrays of the other part, whose shapes show which axis counts the samples."""
+    roles = {role: name for role, name in _roles(arrays, reading).items() if name not in (wanted or ())}
+    if not is_test:
+        reading.check_found(list(roles), list(arrays), str(path))
+    columns = {role: as_column(arrays[name], f"{name!r} in {path}") for role, name in roles.items()}
+    matrices, kept = (
+        _opened({n: a for n, a in arrays.items() if n not in roles.values()}),
+        {*reading.keep, *(wanted or ())},
+    )
+    count = len(next(iter(columns.values()))) if columns else None
+    # MATLAB stores a plain list as a matrix of one row.
+    tables = {name: matrix for name, matrix in matrices.items() if name in kept or _is_view(matrix)}
+    if count != 1:
+        tables = {name: matrix for name, matrix in tables.items() if name in kept or matrix.shape[0] > 1} or tables
     if others := [name for name in matrices if name not in tables]:
-        warn(f"These arrays of {path} are not matrices of numbers: {listing(others)}.")
+        warn(f"These arrays of {path} are not matrices of numbers, and are left out: {listing(others)}.")
     if not tables:
         raise DataError(f"{path} holds no matrix of numbers.")
-    count = len(next(iter(columns.values()))) if columns else _sample_count(list(tables.values()))
-    views = {name: _by_sample(matrix, count, f"{name!r} in {path}") for name, matrix in tables.items()}
+    like = {name: matrix.shape for name, matrix in _opened(other or {}).items()} or _trained_shapes(
+        tables, wanted or {}
+    )
+    axes = {name: sample_axes(m.shape, like.get(name), path.suffix.lower() == ".mat") for name, m in tables.items()}
+    count = count or sample_count([matrix.shape for matrix in tables.values()], list(axes.values()))
+    views = {name: by_sample(matrix, count, axes[name], f"{name!r} in {path}") for name, matrix in tables.items()}
     if any(len(column) != count for column in columns.values()):
         raise DataError(f"In {path}, {listing(roles.values())} differ in length.")
     ids = [str(key) for key in columns.get("id", range(1, count + 1))]
     return Dataset(Views(views, keep=reading.keep), ids, columns.get("label"), columns.get("group"), roles=roles)
 
 
+def _opened(arrays: Arrays) -> Arrays:
+    """A cell array X gives X1, X2 and so on."""
+    matrices: Arrays = {}
+    for name, array in arrays.items():
+        matrices |= {f"{name}{n}": m for n, m in enumerate(array.flat, 1)} if array.dtype == object else {name: array}
+    return matrices
+
+
+def _trained_shapes(tables: Arrays, wanted: Wanted) -> dict[str, Shape]:
+    """For each matrix, a square one of the model's width, which matches it along the axis of its features."""
+    names = (
+        dict(zip(tables, wanted, strict=True)) if len(tables) == len(wanted) == 1 else {name: name for name in wanted}
+    )
+    widths = {name: wanted[view][0].n_features for name, view in names.items()}
+    return {name: (width, width) for name, width in widths.items() if width}
+
+
 def _is_view(matrix: Any) -> bool:
     """A single column is more often an index or a second set of labels than a view."""
     return matrix.dtype.kind in "biuf" and matrix.ndim > 1 and matrix.shape[1:] != (1,)
-
-
-def _column(array: Any, title: str) -> Array:
-    if array.dtype == object:
-        cells = [np.ravel(cell) for cell in array.flat]
-        # Some collections repeat the labels once for each view.
-        array = cells[0] if all(np.array_equal(cell, cells[0]) for cell in cells) else np.concatenate(cells)
-    if sparse.issparse(array) or array.size != max(array.shape, default=0):
-        raise DataError(f"{title} should have one value for each sample, but has shape {array.shape}.")
-    values = array.ravel()
-    if values.dtype.kind in "SU":
-        return np.strings.strip(values.astype(str))
-    return values.astype(np.int64) if values.dtype.kind == "f" and (values % 1 == 0).all() else values
-
-
-def _sample_count(matrices: list[Any]) -> int:
-    """Samples are rows, unless the views agree only in their numbers of columns."""
-    rows, columns = ({matrix.shape[axis] for matrix in matrices} for axis in (0, -1))
-    return (columns if len(rows) > 1 and len(columns) == 1 else rows).pop()
-
-
-def _by_sample(matrix: Any, count: int, title: str) -> Any:
-    if matrix.shape[0] == count:
-        return matrix.reshape(count, 1) if matrix.ndim == 1 else matrix
-    if matrix.ndim == 2 and matrix.shape[1] == count:
-        return matrix.T
-    raise DataError(f"{title} has shape {matrix.shape}, but there are {count} samples. Leave it out with --ignore.")

@@ -1,6 +1,7 @@
 """How people and programs spell the cells of a delimited file."""
 
 import csv
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from cuefusion.samples.numerals import is_number
 from cuefusion.samples.view import UNKNOWN
 
 BLANKS = frozenset(UNKNOWN)
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def are_swallowed_rows(lines: Sequence[Sequence[str]], column: int, cells: Any) -> bool:
@@ -26,6 +28,16 @@ def are_swallowed_rows(lines: Sequence[Sequence[str]], column: int, cells: Any) 
         for at, cell in spilled
         if at < width and at != column
     )
+
+
+def ends_in_totals(cells: Any) -> bool:
+    """Whether the last row's first text is a word such as "Total", which is nowhere above, and the rest are numbers."""
+    row = cells.iloc[-1].items() if len(cells) > 2 else ()
+    texts = [(at, cell.strip()) for at, cell in row if isinstance(cell, str) and cell.strip() not in BLANKS]
+    if not texts or not _TOTAL.fullmatch(texts[0][1]) or not all(is_number(text) for _, text in texts[1:]):
+        return False
+    column = cells[texts[0][0]]
+    return bool(column.eq(column.iloc[-1]).sum() == 1)
 
 
 def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:

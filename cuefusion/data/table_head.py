@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import attrs
 
 from cuefusion.contracts.component import resolve
 from cuefusion.contracts.input_kind import InputKind
-from cuefusion.data.cells import LINES_SAMPLED, explaining_failure
+from cuefusion.data.cells import Delimited
 from cuefusion.data.dataset import Reading, names_a_role, plain_name, position_of
 from cuefusion.data.folders import is_sample
-from cuefusion.data.headers import find_header
-from cuefusion.data.spelling import BLANKS, made_unique, split_lines, tidy
+from cuefusion.data.formats import file_of, stem_of
+from cuefusion.data.listed_files import ListedFiles
+from cuefusion.data.spelling import BLANKS, made_unique, tidy
+from cuefusion.data.typed_cells import Typed
 from cuefusion.samples.columns import columns_matching
 from cuefusion.samples.numerals import PADDED, decimal_mark, is_number
 
@@ -27,20 +28,15 @@ _VAGUE = ("path", "file")
 
 
 class TableHead:
-    """The names, roles and likely contents of a delimited file's columns."""
+    """The names, roles and likely contents of a table's columns."""
 
-    def __init__(self, path: Path, reading: Reading, trained: Mapping[str, InputKind] | None = None) -> None:
+    def __init__(self, body: Delimited | Typed, reading: Reading, trained: Mapping[str, InputKind]) -> None:
         """`trained` has the kinds of the columns that a model needs, so that they are read as in its training."""
-        self.path, self._reading, trained = path, reading, trained or {}
-        with explaining_failure(path, reading.encoding), path.open(encoding=reading.encoding, newline="") as file:
-            self._delimiter, self._sample = split_lines(list(islice(file, LINES_SAMPLED)))
-        self._header_row, header = find_header(self._sample, path)
-        self.names = made_unique(header := list(map(tidy, header)))
+        self.body, self.path, self.stem, self._reading = body, body.path, stem_of(body.path), reading
+        self._listed = ListedFiles(file_of(self.path).parent)
+        self.names = made_unique(header := list(map(tidy, body.header)))
         features = [name for name, kind in trained.items() if not kind.suffixes and names_a_role(name)]
-        with explaining_failure(path, reading.encoding):
-            self.roles = attrs.evolve(reading, keep=[*reading.keep, *features]).roles(header)
-        if not header[0] and 0 not in self.roles.values():
-            self.roles.setdefault("id", 0)  # pandas and R write row names under an empty heading.
+        self.roles = attrs.evolve(reading, keep=[*reading.keep, *features]).roles(header)
         self.stated = {at: name for pattern, name in reading.kinds.items() for at in self.matching([pattern])}
         self._known = {at: trained[name] for name, at in self.by_name(trained).items()}
         marks = {
@@ -51,7 +47,16 @@ class TableHead:
         self._is_new = bool(trained)
         self._known |= {at: resolve("input", name) for at, name in self.stated.items()}
         self.named_files = [at for name in reading.images if (at := position_of(name, header)) is not None]
+        if not header[0] and 0 not in self.roles.values():
+            self.roles.setdefault("id", 0)  # pandas and R write row names under an empty heading.
         self.file_columns = self._find_files()
+        if body.index and 0 not in {
+            *self.roles.values(),
+            *self._known,
+            *self.file_columns,
+            *self.matching([*reading.keep, *reading.ignore]),
+        }:
+            self.roles.setdefault("id", 0)
 
     def by_name(self, names: Collection[str]) -> dict[str, int]:
         """Where those of these columns are that the table has."""
@@ -92,7 +97,7 @@ class TableHead:
     @cached_property
     def _first_cells(self) -> list[list[str]]:
         """For each column, those of its first cells that are not blank."""
-        rows = self._sample[self._header_row + 1 :][: max(2, _CELLS_SAMPLED // len(self.names))]
+        rows = self.body.first_rows[: max(2, _CELLS_SAMPLED // len(self.names))]
         columns = zip_longest(self.names, *rows, fillvalue="")
         return [[text for cell in cells if (text := cell.strip()) not in BLANKS] for _, *cells in columns]
 
@@ -102,26 +107,23 @@ class TableHead:
         return (
             bool(is_vague)
             and not any(map(is_sample, map(Path, self._first_cells[column])))
-            and not self.has_files(column)
+            and not self._listed.has_any(self._first_cells[column], below=False)
         )
 
     def has_files(self, column: int) -> bool:
         """Whether any of the first files that a column names is there."""
-        return any(os.path.isfile(self._path(cell)) for cell in self._first_cells[column])  # noqa: PTH113
-
-    def _path(self, typed: str) -> Path:
-        return self.path.parent / typed.replace("\\", "/")
+        return self._listed.has_any(self._first_cells[column])
 
     @cached_property
     def _verbatim(self) -> set[int]:
         """The columns that are no numbers however they look. Leading zeros mark a code, such as a postcode."""
         padded = {at for at, cells in enumerate(self._first_cells) if any(map(PADDED.fullmatch, cells))}
-        return (padded - set(self._known)) | self._stated_text | set(self.file_columns)
+        return ({*padded, *self.body.categorical} - set(self._known)) | self._stated_text | set(self.file_columns)
 
     @cached_property
     def _first_marks(self) -> dict[int, str]:
         """The marks that the first rows show, in the columns of nothing but numbers that may be read."""
-        columns = ((at, self._first_cells[at]) for at in self._witnesses)
+        columns = ((at, self._first_cells[at]) for at in self._witnesses if at not in self.body.numeric)
         return {at: mark for at, cells in columns if all(map(is_number, cells)) and (mark := decimal_mark(cells)[0])}
 
     @cached_property

@@ -1,18 +1,21 @@
 """Reads some tables as one data set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import attrs
-import pandas as pd
 
+from cuefusion.contracts.input_kind import InputKind
 from cuefusion.data.batches import stack_batches
-from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name, reads_files_alone, trained_columns
+from cuefusion.data.dataset import Dataset, Reading, Wanted, reads_files_alone, trained_columns
 from cuefusion.data.features import Block, check_unused, kept_names, trained_block, training_blocks
+from cuefusion.data.formats import is_sheet
+from cuefusion.data.guessed_roles import check_guessed_roles
 from cuefusion.data.joining import Join, unannounced_id
+from cuefusion.data.table_files import open_tables
 from cuefusion.data.tables import Table
 from cuefusion.errors import DataError, listing
-from cuefusion.samples.view import ONLY_VIEW, UNKNOWN
+from cuefusion.samples.view import ONLY_VIEW
 from cuefusion.samples.views import Views
 
 
@@ -20,12 +23,24 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
     trained = {
         name: kind for view in wanted or () for name, kind in trained_columns(view, (wanted or {})[view]).items()
     }
+    opened = open_tables(paths, reading, trained)
+    try:
+        return _joined(opened, reading, wanted, trained)
+    except DataError as error:
+        if len(sheets := [table.path for table in opened if is_sheet(table.path)]) < 2 or len(paths) == len(opened):
+            raise
+        raise DataError(f"{error} To read one sheet alone, give it as in {sheets[0]}.") from error
+
+
+def _joined(opened: list[Table], reading: Reading, wanted: Wanted | None, trained: Mapping[str, InputKind]) -> Dataset:
+    paths = [table.path for table in opened]
     by_subject = {view: kinds for view, kinds in (wanted or {}).items() if kinds[0].subject_ and len(paths) > 1}
     for trained_kinds in by_subject.values():
         reading = attrs.evolve(reading, group=trained_kinds[0].subject_)
-    tables = stack_batches([Table(path, reading, trained) for path in paths], reading, wanted)
+        opened = [Table(table.body, reading, trained) for table in opened]
+    tables = stack_batches(opened, reading, wanted)
     if reading.id is None and not by_subject and (key := unannounced_id(tables, trained)):
-        tables = [Table(path, attrs.evolve(reading, id=key), trained) for path in paths]
+        tables = [Table(table.body, attrs.evolve(reading, id=key), trained) for table in opened]
     names = [name for table in tables for name in table.names]
     reading.check_found([role for table in tables for role in table.roles], names, listing(paths))
     blocks = {view: trained_block(tables, reading, view, kinds) for view, kinds in (wanted or {}).items()}
@@ -35,8 +50,7 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
     labels = join.shared("label")
     if wanted is None:
         for table in tables:
-            if "label" in table.roles and reading.label is None:
-                _check_guessed_label(table)
+            check_guessed_roles(table, reading)
         own_labels = {} if labels is None else {table: join.by_row(table, labels) for table in tables}
         blocks |= training_blocks(tables, reading, own_labels)
         if len(blocks) == 1 and not reading.views and (len(tables) == 1 or any("image" in t.roles for t in tables)):
@@ -67,22 +81,3 @@ def _decimals(blocks: Sequence[Block]) -> dict[str, str]:
             if (mark := block.table.decimal(at)) and marks.setdefault(name, mark) != mark:
                 marks[name] = None
     return {name: mark for name, mark in marks.items() if mark}
-
-
-def _check_guessed_label(table: Table) -> None:
-    """A column named y or target may be a measurement, and then every value would become a class."""
-    name, cells = table.names[table.roles["label"]], pd.Series(table.text("label"), dtype=str)
-    values = pd.to_numeric(cells[~cells.isin(UNKNOWN)].str.replace(",", "."), errors="coerce")
-    if values.isna().any():
-        return
-    count, others = (
-        values.nunique(),
-        [plain_name(n) for at, n in enumerate(table.names) if at not in table.roles.values()],
-    )
-    thin = count > len(values) / 3 and plain_name(name) not in ("label", "labels", "class")
-    coordinate = plain_name(name) == "y" and "x" in others and len(others) > 1
-    if coordinate or (count > 10 and (thin or (values % 1).any())):
-        raise DataError(
-            f"In {table.path}, {name!r} would be the label, but looks like a measurement, with {count} values in "
-            f"{len(values)} rows. Name the column of labels with --label, or make this one a feature with --keep."
-        )

@@ -1,4 +1,4 @@
-"""Reads one delimited text file, as spreadsheets and scripts write them."""
+"""Reads one table's columns as numbers, text or files."""
 
 from __future__ import annotations
 
@@ -11,16 +11,14 @@ import numpy as np
 import pandas as pd
 
 from cuefusion.arrays import Array
-from cuefusion.data.cells import Body
+from cuefusion.data.cells import Delimited
 from cuefusion.data.decimal_marks import DecimalMarks
-from cuefusion.data.spelling import BLANKS, tidy
+from cuefusion.data.spelling import BLANKS, ends_in_totals, tidy
 from cuefusion.data.table_head import TableHead
-from cuefusion.errors import DataError
+from cuefusion.errors import DataError, warn
 from cuefusion.runtime.inputs import protect
 from cuefusion.samples.image import Masked
 from cuefusion.samples.numerals import are_numbers, decimal_mark, is_number, parse_number
-
-_VAGUE = ("path", "file")
 
 
 class Table(TableHead):
@@ -31,11 +29,16 @@ class Table(TableHead):
         return self.typed(self.roles[role]).tolist()
 
     def typed(self, column: int) -> Any:
-        return self._cells[column].reset_index(drop=True)
+        cells = self._cells[column].reset_index(drop=True)
+        is_declared = column in self.body.categorical and column not in {*self.roles.values(), *self.file_columns}
+        return cells.astype("category") if is_declared else cells
 
     def files(self, column: int) -> list[Any]:
         """The files that a column names. Those with the role of the image come with their masks."""
-        paths = [None if cell in BLANKS else self._path(cell) for cell in self.typed(column).fillna("").map(tidy)]
+        cells = self.typed(column).fillna("").map(tidy).tolist()
+        role = "mask" if column == self.roles.get("mask") else "image"
+        hints, place = f"{self.stem} {self.names[column]} {role}", f"In {self.path}"
+        paths = list(map(self._listed.locate([cell for cell in cells if cell not in BLANKS], hints, place).get, cells))
         protect(filter(None, paths))
         if column != self.roles.get("image") or "mask" not in self.roles:
             return paths
@@ -66,7 +69,7 @@ class Table(TableHead):
     @property
     def lines(self) -> Array:
         """Where each row is in the file, counting from 1."""
-        return self._cells.index.to_numpy() + self._header_row + 2
+        return self._cells.index.to_numpy()
 
     @property
     def parts(self) -> Array | None:
@@ -89,8 +92,10 @@ class Table(TableHead):
 
     def _counts(self, column: int) -> Counter[str]:
         """The filled cells of a column that pandas did not parse."""
-        cells = map(str.strip, self._cells[column].dropna().astype(str).tolist())
-        return Counter(cell for cell in cells if cell not in BLANKS)
+        cells = self._cells[column].dropna().tolist()
+        # A workbook may store some cells as numbers, which stand here for one that shows no mark.
+        texts = (f"{cell * 1e9:.0f}e-9" if isinstance(cell, float) else str(cell).strip() for cell in cells)
+        return Counter(text for text in texts if text not in BLANKS)
 
     @cached_property
     def _is_text(self) -> dict[int, bool]:
@@ -137,6 +142,8 @@ class Table(TableHead):
         typed, mark = self._cells[column], self.decimal(column) or "."
         text = typed.fillna("").astype(str).str.strip()
         values = text.map({cell: parse_number(cell, mark) for cell in text.unique()})
+        if stored := [row for row, cell in enumerate(typed.tolist()) if isinstance(cell, float)]:
+            values.iloc[stored] = typed.iloc[stored].to_numpy(dtype=float)
         for row in np.flatnonzero(values.isna() & ~text.isin(BLANKS))[:1]:
             raise DataError(
                 f"{self._place(row, column)} is {typed.iloc[row]!r}, which is not a number with {mark!r} as "
@@ -151,6 +158,8 @@ class Table(TableHead):
         """The decimal mark of a column of numbers. None if the column is text, or if nothing shows the mark."""
         if self.is_text(column) and (column in self._verbatim or column not in self._known):
             return None
+        if self._kinds[column] in "biuf" and not self.body.delimiter:
+            return None
         if self._reading.decimal or self._kinds[column] == "f":
             return self._plain_mark
         shown, doubtful = self._evidence.get(column, (None, None))
@@ -163,7 +172,7 @@ class Table(TableHead):
             return shown
         if (mark := self._marks.settle(column, doubtful)) and shown in (None, mark):
             return mark
-        row = self._cells[column].str.strip().tolist().index(doubtful)
+        row = self._cells[column].astype(str).str.strip().tolist().index(doubtful)
         raise DataError(
             f"{self._place(row, column)} is {doubtful!r}. The {'point' if '.' in doubtful else 'comma'} in {doubtful} "
             "could mark decimals or thousands. Give the decimal mark with --decimal . or --decimal ,"
@@ -181,14 +190,18 @@ class Table(TableHead):
         for at, (mark, _) in self._evidence.items():
             if mark and at in self._witnesses and all(map(is_number, self._counts(at))):
                 shown[at] = mark
-        return DecimalMarks(self._delimiter, shown, self._trained_marks)
+        return DecimalMarks(self.body.delimiter, shown, self._trained_marks)
 
     @cached_property
     def _cells(self) -> Any:
-        width, mark = max(map(len, self._sample)), self._plain_mark
-        body = Body(self.path, self._reading.encoding, self._delimiter, self._header_row + 1, width, len(self.names))
+        body, mark = self.body, self._plain_mark
         cells = body.read(mark, list(set(self.roles.values())), self._verbatim, self._is_new and not self.roles)
-        marks, dtypes = DecimalMarks(self._delimiter, self._first_marks, self._trained_marks), list(cells.dtypes)
+        if ends_in_totals(cells):
+            warn(f"In {self.path}, line {cells.index[-1]} is a row of totals, and is left out.")
+            cells = cells.iloc[:-1]
+        if not isinstance(body, Delimited):
+            return cells
+        marks, dtypes = DecimalMarks(body.delimiter, self._first_marks, self._trained_marks), list(cells.dtypes)
 
         def is_misread(at: int) -> bool:
             """pandas may have taken thousands for decimals, or parsed only some stretches of a long column."""

@@ -33,7 +33,9 @@ def parse_number(text: str, mark: str) -> float:
     if not (match := _GRAMMARS[mark].fullmatch(text.replace("\N{MINUS SIGN}", "-"))):
         return _TRUTHS.get(text.lower(), math.nan)
     whole = (match["whole"] or "0").replace(match["gap"] or ",", "")
-    value = float(f"{whole}.{match['fraction'] or 0}{match['power'] or ''}")
+    # To a spreadsheet 12% is 0.12, which is what its workbook holds.
+    power = int((match["power"] or "e0")[1:]) - 2 * ("%" in text)
+    value = float(f"{whole}.{match['fraction'] or 0}e{power}")
     return -value if match["debit"] or "-" in (match["sign"] or match["late"] or "") else value
 
 

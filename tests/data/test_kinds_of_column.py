@@ -51,7 +51,7 @@ def test_a_column_is_taken_for_what_it_holds(cells, kind):
 
 def test_numbers_that_are_stored_as_text_have_their_values():
     cells = ["1,200.5", "$3", " -4e2 ", "\N{MINUS SIGN}5", "12%", "n/a", None]
-    np.testing.assert_array_equal(read({"a": cells})[:, 0], [1200.5, 3, -400, -5, 12, np.nan, np.nan])
+    np.testing.assert_array_equal(read({"a": cells})[:, 0], [1200.5, 3, -400, -5, 0.12, np.nan, np.nan])
 
 
 def test_a_word_among_numbers_is_refused_unless_training_had_some():

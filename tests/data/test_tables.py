@@ -145,6 +145,28 @@ def test_a_column_of_subjects_is_the_group_unless_it_is_the_label(write):
     assert read_dataset(path, label="Patient ID", ignore=["label"]).groups is None
 
 
+@pytest.mark.parametrize(("name", "cells"), [("subject", "math art"), ("Group", "1 2")])
+def test_a_group_that_could_be_a_feature_is_named_and_can_be_overruled(write, name, cells):
+    path = write(numbered(f"{name},a,label", lambda n: f"{cells.split()[n % 3 // 2]},{n / 7},{'xy'[n % 2]}"))
+    with pytest.warns(UserWarning, match=f"taken for the group.*--keep {name}"):
+        assert set(read_dataset(path).groups) == set(cells.split())
+    assert read_dataset(path, group=name).groups is not None
+    kept = read_dataset(path, keep=[name])
+    assert (kept.groups, set(read_inputs(path, kinds_of(kept.data)).data["X"])) == (None, {name, "a"})
+
+
+def test_a_category_is_the_label_only_until_another_is_named(write):
+    path = write("category,a,sold\ntoy,1,x\nbook,2,y\n")
+    with pytest.warns(UserWarning, match="'category' is taken for the label.*--label"):
+        assert read_dataset(path).labels.tolist() == ["toy", "book"]
+    assert list(read_dataset(path, label="sold").data["X"]) == ["category", "a"]
+
+
+def test_prediction_need_not_know_which_column_is_the_label(write):
+    path = write("category,a,class\ntoy,1,x\nbook,2,y\n")
+    assert len(read_inputs(path, kinds_of(read_dataset(path, label="class", ignore=["category"]).data))) == 2
+
+
 def test_test_labels_take_the_type_of_the_training_labels(write, tmp_path):
     table, arrays = write("a,b,label\n1,2,1.0\n3,4,0.0\n"), tmp_path / "d.npz"
     np.savez(arrays, X=np.eye(2), y=[0, 1])
@@ -155,6 +177,8 @@ def test_test_labels_take_the_type_of_the_training_labels(write, tmp_path):
 
 
 def test_labels_that_look_alike_stay_apart_but_are_named(write):
+    with pytest.warns(UserWarning, match=r"or the like.*: cat, cat\.\.$"):
+        read_dataset(write("a,label\n1,cat\n2,cat.\n3,A+\n4,A-\n"))
     with pytest.warns(UserWarning, match="only in case or spacing.*: Cat, cat"):
         assert read_dataset(write("a,label\n1,cat\n2,Cat\n3,dog\n")).labels.tolist() == ["cat", "Cat", "dog"]
 
