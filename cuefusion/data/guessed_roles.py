@@ -13,7 +13,8 @@ _CODE = re.compile(r"\S*\d\S*")
 _FEWEST_GROUPS = 5
 
 
-def check_guessed_roles(table: Table, reading: Reading) -> None:
+def check_guessed_roles(table: Table, reading: Reading, joined: bool) -> None:
+    """A group on which visits are `joined` to their subjects is beyond doubt."""
     others = [plain_name(name) for at, name in enumerate(table.names) if at not in table.roles.values()]
     names = {role: table.names[at] for role, at in table.roles.items() if getattr(reading, role) is None}
     if "label" in names:
@@ -23,7 +24,8 @@ def check_guessed_roles(table: Table, reading: Reading) -> None:
             f"In {table.path}, {name!r} is taken for the label. If it is a feature, name the label with --label. "
             f"If not, give --label {name}."
         )
-    if plain_name(name := names.get("group", "")) in ("group", "subject") and not _are_subjects(table.text("group")):
+    is_vague = plain_name(name := names.get("group", "")) in ("group", "subject")
+    if is_vague and not joined and not _are_subjects(table.text("group")):
         warn(
             f"In {table.path}, {name!r} is taken for the group, which no fold splits. If it is a feature, give "
             f"--keep {name}. If not, give --group {name}."

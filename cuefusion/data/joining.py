@@ -22,8 +22,8 @@ class Join:
     def __init__(self, tables: Sequence[Table], training: bool, subjects: Sequence[Table] = ()) -> None:
         """`subjects` are the tables that a model is known to read by subject. Otherwise repeats show which are."""
         self.rows: dict[Table, Array] = {}
-        visits, role, self._subjects = _many_to_one(tables, training, subjects)
-        own = [table for table in tables if table not in self._subjects]
+        visits, role, self.subjects = _many_to_one(tables, training, subjects)
+        own = [table for table in tables if table not in self.subjects]
         keys = {table: _ids(table, len(own) > 1) for table in own}
         if len(own) > 1 and (ids := _ids_in_step(keys)):
             self._row_by_row(own, ids)
@@ -34,7 +34,7 @@ class Join:
         self.groups = self.shared("group")
         if visits is not None:
             self._of_samples = pd.Index(self._column(visits, role), name=visits.names[visits.roles[role]])
-            for table in self._subjects:
+            for table in self.subjects:
                 self._on_subjects(table, _subjects_in(table, role), training)
             self.groups = self._of_samples.to_numpy(str) if self.groups is None else self.groups
 
@@ -97,7 +97,7 @@ class Join:
     def values(self, block: Block) -> Any:
         """The block with a row for each sample: a DataFrame, or a list if it has no names."""
         frame = block.table.frame(block.columns).reindex(self.rows[block.table]).reset_index(drop=True)
-        if block.table in self._subjects:
+        if block.table in self.subjects:
             frame.index = self._of_samples  # From this the model learns to read the view by subject.
         if block.names is not None:
             return frame.set_axis(block.names, axis=1)

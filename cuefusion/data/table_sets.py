@@ -50,7 +50,7 @@ def _joined(opened: list[Table], reading: Reading, wanted: Wanted | None, traine
     labels = join.shared("label")
     if wanted is None:
         for table in tables:
-            check_guessed_roles(table, reading)
+            check_guessed_roles(table, reading, joined=bool(join.subjects))
         own_labels = {} if labels is None else {table: join.by_row(table, labels) for table in tables}
         blocks |= training_blocks(tables, reading, own_labels)
         if len(blocks) == 1 and not reading.views and (len(tables) == 1 or any("image" in t.roles for t in tables)):
