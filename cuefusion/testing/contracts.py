@@ -18,6 +18,7 @@ from cuefusion.estimators.detector import FusionDetector
 from cuefusion.samples.views import as_views
 from cuefusion.testing.comparing import close, identical, numbers_in
 from cuefusion.testing.data import unusual_images
+from cuefusion.testing.masking import masks, undeclared_masks
 from cuefusion.testing.outcomes import Fault, Inapplicable, described, only_if, require
 from cuefusion.testing.subjects import FOLDS, CueSubject, InputSubject, IntegratorSubject, KernelSubject, Subject
 
@@ -56,33 +57,6 @@ def other_images(subject: CueSubject) -> None:
         except Exception as error:
             reason = error if isinstance(error, Fault) else described(error)
             raise Fault(f"On {title}: {reason} Handle such images, or refuse them with a DataError.") from None
-
-
-def masks(subject: CueSubject) -> None:
-    only_if(getattr(subject.cue, "use_mask", False))
-    _check_masks(subject)
-
-
-def undeclared_masks(subject: CueSubject) -> None:
-    only_if(not hasattr(subject.cue, "use_mask"))
-    _check_masks(subject)
-
-
-def _check_masks(subject: CueSubject) -> None:
-    only_if(subject.cue.takes == "image")
-
-    def features(is_left: bool) -> Batch:
-        images = take(subject.inputs(), np.arange(3))
-        lefts = [np.indices(image.shape)[1] < image.shape[1] // 3 for image in images]
-        masked = [attrs.evolve(image, mask=left == is_left) for image, left in zip(images, lefts, strict=True)]
-        return subject.apply(subject.fitted, masked)
-
-    with suppress(DataError):
-        require(
-            not identical(features(True), features(False)),
-            "It gives the same features whatever the mask. Count only the pixels in `sample.mask` where there is one, "
-            "or declare `use_mask = False`.",
-        )
 
 
 def _check_features(features: Batch, gives: str) -> None:
