@@ -1,5 +1,7 @@
 """Columns that give the answer away, in files and in Python."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,8 +120,10 @@ def test_a_frame_is_fitted_as_if_it_lacked_them(tmp_path):
     with pytest.warns(UserWarning, match="not features") as caught:
         FusionClassifier().fit(frame, LABELS).save(tmp_path / "model")
     assert [str(each.message).split("'")[1] for each in caught] == ["nr", "code", "taken"]
-    for new in (frame, NOISE, frame.to_numpy()):
+    for new in (frame, NOISE):
         np.testing.assert_allclose(load(tmp_path / "model").predict_proba(new), expected, atol=1e-6)
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_allclose(load(tmp_path / "model").predict_proba(frame.to_numpy()), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame.sample])
@@ -170,4 +174,7 @@ def test_a_model_of_an_array_takes_a_table_with_all_its_columns(cli, tmp_path):
     with pytest.warns(UserWarning, match="not features: 3"):
         FusionClassifier().fit(frame.to_numpy(), LABELS).save(tmp_path / "model")
     frame.to_csv(tmp_path / "new.csv", index=False)
-    assert cli("predict", tmp_path / "model", tmp_path / "new.csv").exit_code == 0
+    with warnings.catch_warnings(action="default"):
+        result = cli("predict", tmp_path / "model", tmp_path / "new.csv")
+    assert result.exit_code == 0
+    assert "taken to be in the order of training" in " ".join(result.stderr.split())
