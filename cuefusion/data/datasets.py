@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -24,7 +25,7 @@ from cuefusion.data.folders import (
     samples_in,
     tables_among,
 )
-from cuefusion.data.formats import file_of, is_frame, is_matrices, is_table
+from cuefusion.data.formats import DELIMITED, file_of, is_frame, is_matrices, is_table
 from cuefusion.data.matrices import read_matrices
 from cuefusion.data.parts import split_parts
 from cuefusion.data.unreadable import without_unreadable
@@ -57,7 +58,7 @@ def read_dataset(
         The fields of `Reading`, such as `label="diet"`.
     """
     reading = Reading(**options)
-    training, held_out = split_parts(_as_paths(path))
+    training, held_out = _parts(path, reading)
     if test and held_out:
         warn(f"{listing(held_out)} is left out, since another test part is given.")
     dataset = _grouped_by_id(_read(training, reading, None, class_folders=True))
@@ -91,7 +92,7 @@ def read_cohort(
     path: Paths, trained: Mapping[Input, InputKind], classes: Array, *, skip_unreadable: bool = False, **options: Any
 ) -> Dataset:
     """Read labelled samples for a model with these kinds of input and classes: the test part, if there is one."""
-    training, held_out = split_parts(_as_paths(path))
+    training, held_out = _parts(path, Reading(**options))
     dataset = _with_labels(read_inputs(held_out or training, trained, class_folders=True, **options), _as_paths(path))
     dataset = _grouped_by_id(without_unreadable(dataset) if skip_unreadable else dataset)
     return _with_labels_like(dataset, np.array(classes.tolist()))
@@ -154,6 +155,15 @@ def _as_paths(given: Paths) -> list[Path]:
     return [path for path in paths if path not in twins]
 
 
+def _parts(path: Paths, reading: Reading) -> tuple[list[Path], list[Path]]:
+    """A folder named train that has no classes is no part if a table beside it labels its files."""
+    training, held_out = split_parts(paths := _as_paths(path))
+    is_bare = (
+        training[0].is_dir() and training[0].parent == paths[0] and all(map(is_sample, chain(*contents(training[0]))))
+    )
+    return (paths, []) if is_bare and _data_files(paths[0], reading, None) != paths else (training, held_out)
+
+
 def _read(paths: list[Path], reading: Reading, wanted: Wanted | None, class_folders: bool) -> Dataset:
     protect(file for path in paths for file in (data_files_under(path) if path.is_dir() else [file_of(path)]))
     # Spark and Dask write a Parquet table as a folder.
@@ -192,7 +202,12 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
     folders, files = contents(folder)
     tables = tables_among(files)
     if not holds_samples(folder):
-        return tables or list(filter(is_matrices, files)) or [folder]
+        # Beside an array file, a workbook is more often its notes.
+        matrices = list(filter(is_matrices, files))
+        chosen = tables if any(path.suffix.lower() in DELIMITED for path in tables) else matrices or tables
+        if others := [path for path in (*tables, *matrices) if path not in chosen]:
+            warn(f"Tables and array files are not read together, so these are left out: {listing(others)}.")
+        return chosen or [folder]
     if not tables or (wanted is not None and all(map(reads_files_alone, wanted.values()))):
         return [folder]
     from cuefusion.data.table_files import open_tables

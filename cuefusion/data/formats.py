@@ -62,7 +62,7 @@ def _unpacked(path: Path) -> Path:
 def sheets_of(path: Path) -> list[Path]:
     import pandas as pd  # Importing pandas takes longer than predicting an image.
 
-    with explaining_failure(path), pd.ExcelFile(path.absolute()) as book:
+    with _reading_workbook(path), pd.ExcelFile(path.absolute()) as book:
         return [path / name for name in book.sheet_names]
 
 
@@ -71,11 +71,18 @@ def read_sheets(path: Path) -> dict[Path, Any]:
     import pandas as pd
 
     book = file_of(path)
-    with explaining_failure(book), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # It remarks on each style that it does not know.
+    with _reading_workbook(book):
         wanted = [path.name] if is_sheet(path) else None
         sheets = pd.read_excel(book.absolute(), wanted, header=None, dtype=object, na_filter=False)
     return {book / name: cells for name, cells in sheets.items()}
+
+
+@contextmanager
+def _reading_workbook(path: Path) -> Iterator[None]:
+    with explaining_failure(path), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # It remarks on each style that it does not know.
+        warnings.filterwarnings("ignore", "The xlrd engine")
+        yield
 
 
 def read_frame(path: Path) -> Any:

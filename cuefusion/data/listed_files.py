@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cuefusion.data.folders import contents, is_sample
-from cuefusion.errors import DataError, listing
+from cuefusion.errors import DataError, listing, warn
 
 _DEPTH = 3
 
@@ -25,7 +25,7 @@ class ListedFiles:
     def has_any(self, names: Collection[str], below: bool = True) -> bool:
         return any(os.path.isfile(self._beside(name)) for name in names) or (below and any(map(self._below, names)))  # noqa: PTH113
 
-    def locate(self, names: list[str], hints: str, place: str) -> dict[str, Path]:
+    def locate(self, names: list[str], hints: str, table: Path) -> dict[str, Path]:
         """The file for each name. Of folders that have the same names, the one that `hints` names is meant."""
         paths = {name: self._beside(name) for name in names}
         if 2 * (present := sum(map(os.path.isfile, paths.values()))) >= len(paths):
@@ -35,21 +35,30 @@ class ListedFiles:
             found = self._narrowed(found, _words(hints), len(paths) == len(names))
         for name, files in found.items():
             if len(files) > 1:
-                raise DataError(f"{place}, {name!r} could be any of {listing(files, 3)}. Write the folder before it.")
-        # A file that is missing is reported where the others are.
+                raise DataError(
+                    f"In {table}, {name!r} could be any of {listing(files, 3)}. Write the folder before it."
+                )
         if len(found) <= present:
             return paths
-        usual = Counter(files[0].parent for files in found.values()).most_common(1)[0][0]
+        folders = Counter(files[0].parent for files in found.values())
+        if not all(self._words_of(folder) <= _words(hints) for folder in folders):
+            warn(f"The files that {table} names are taken from {listing(folders, 3)}.")
+        # A file that is missing is reported where the others are.
+        usual = folders.most_common(1)[0][0]
         return {name: found[name][0] if name in found else usual / path.name for name, path in paths.items()}
 
     def _narrowed(self, found: dict[str, list[Path]], hints: set[str], distinct: bool) -> dict[str, list[Path]]:
         """Only the files of the best named folders or, of those, of the one folder that has them all."""
         counts = Counter(file.parent for files in found.values() for file in files)
-        ranks = {folder: len(hints & _words(str(folder.relative_to(self._folder)))) for folder in counts}
-        best = {folder for folder, rank in ranks.items() if rank == max(ranks.values())}
+        ranks = {folder: len(hints & self._words_of(folder)) for folder in counts}
+        highest = max(ranks.values())
+        best = {folder for folder, rank in ranks.items() if rank == highest}
         if distinct and len(whole := {folder for folder in best if counts[folder] == len(found)}) == 1:
             best = whole
         return {name: kept for name, files in found.items() if (kept := [f for f in files if f.parent in best])}
+
+    def _words_of(self, folder: Path) -> set[str]:
+        return _words(str(folder.relative_to(self._folder)))
 
     def _beside(self, name: str) -> Path:
         """To Windows and macOS, names are the same in any case, and however their accents are stored."""

@@ -39,6 +39,7 @@ def read_matrices(path: Path, reading: Reading, wanted: Wanted | None) -> Datase
         return _dataset(loose | parts.popitem()[1], reading, path, wanted)
     training, test = parts.get("train", {}), parts.get("test") or parts["validation"]
     if wanted is not None or not training:
+        _name_left_out(list(loose), path)
         return _dataset(test, reading, path, wanted, training)
     if len(parts) == 3:
         warn(f"The validation part of {path} is left out, since inner folds do its job.")
@@ -58,9 +59,13 @@ def _for_training(loose: Arrays, training: Arrays, reading: Reading, path: Path)
                 f"Save it as {name}_train and {name}_test, or leave it out with --ignore."
             )
         warn(f"In {path}, {name!r} names no part, and gives each training sample its {role}.")
-    if others := [name for name in loose if name not in roles.values()]:
-        warn(f"These arrays of {path} are in neither part, and are left out: {listing(others)}.")
+    _name_left_out([name for name in loose if name not in roles.values()], path)
     return {name: loose[name] for name in roles.values()}
+
+
+def _name_left_out(names: list[str], path: Path) -> None:
+    if names:
+        warn(f"These arrays of {path} are in neither part, and are left out: {listing(names)}.")
 
 
 def _load(path: Path, reading: Reading) -> Arrays:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cuefusion.data.folders import contents, holds_samples, tables_among
@@ -42,15 +43,9 @@ def _choices(paths: list[Path]) -> Iterator[list[Path]]:
     files = paths if files == paths else _data_among(files)
     yield files
     if len(files) == 1 and is_workbook(files[0]):
-        yield sheets_of(files[0])
-    # Folders of bare samples have their labels in a table beside them.
-    if not any(map(is_table, files)) or not all(map(_is_bare, _named_parts(folders).get("train", ()))):
-        yield folders
-
-
-def _is_bare(folder: Path) -> bool:
-    folders, files = contents(folder)
-    return not folders and not _data_among(files)
+        with suppress(DataError):  # Whoever reads the workbook reports that it cannot be read.
+            yield sheets_of(files[0])
+    yield folders
 
 
 def _named_parts(entries: list[Path]) -> dict[str, list[Path]]:

@@ -19,6 +19,8 @@ def open_tables(paths: Sequence[Path], reading: Reading, trained: Mapping[str, I
             tables += _sheets(path, reading, trained)
         elif path.suffix.lower() == ".numbers":
             raise DataError(f"Export {path} from Numbers as CSV or for Excel.")
+        elif {".tar", ".tgz"} & set(map(str.lower, path.suffixes[-2:])):
+            raise DataError(f"{path} is an archive. Unpack it.")
         else:
             body = Typed.of_frame(path, read_frame(path)) if is_frame(path) else Delimited(path, reading.encoding)
             tables.append(Table(body, reading, trained))

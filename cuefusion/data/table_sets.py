@@ -27,9 +27,10 @@ def read_tables(paths: Sequence[Path], reading: Reading, wanted: Wanted | None) 
     try:
         return _joined(opened, reading, wanted, trained)
     except DataError as error:
-        if len(sheets := [table.path for table in opened if is_sheet(table.path)]) < 2 or len(paths) == len(opened):
+        if len(sheets := [table for table in opened if is_sheet(table.path)]) < 2 or len(paths) == len(opened):
             raise
-        raise DataError(f"{error} To read one sheet alone, give it as in {sheets[0]}.") from error
+        widest = max(sheets, key=lambda table: len(table.names))
+        raise DataError(f"{error} To read one sheet alone, give it as in {widest.path}.") from error
 
 
 def _joined(opened: list[Table], reading: Reading, wanted: Wanted | None, trained: Mapping[str, InputKind]) -> Dataset:

@@ -37,8 +37,10 @@ class Table(TableHead):
         """The files that a column names. Those with the role of the image come with their masks."""
         cells = self.typed(column).fillna("").map(tidy).tolist()
         role = "mask" if column == self.roles.get("mask") else "image"
-        hints, place = f"{self.stem} {self.names[column]} {role}", f"In {self.path}"
-        paths = list(map(self._listed.locate([cell for cell in cells if cell not in BLANKS], hints, place).get, cells))
+        hints = f"{self.stem} {self.names[column]} {role}"
+        paths = list(
+            map(self._listed.locate([cell for cell in cells if cell not in BLANKS], hints, self.path).get, cells)
+        )
         protect(filter(None, paths))
         if column != self.roles.get("image") or "mask" not in self.roles:
             return paths

@@ -91,8 +91,8 @@ def _as_text(cell: Any) -> str:
         return cell
     if is_missing(cell):
         return ""
-    if isinstance(cell, datetime):
-        return str(cell).removesuffix(" 00:00:00")
+    if isinstance(cell, datetime | pd.Period):
+        return str(getattr(cell, "start_time", cell)).removesuffix(" 00:00:00")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

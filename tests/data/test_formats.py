@@ -176,6 +176,11 @@ def test_a_missing_reader_is_named_with_its_command(tmp_path, monkeypatch, name,
         read_dataset(path)
 
 
+def test_a_tar_file_is_no_table(tmp_path):
+    with pytest.raises(DataError, match="is an archive"):
+        read_dataset(save(PLAIN, tmp_path / "d.tar.gz"))
+
+
 def test_no_output_replaces_a_workbook(tmp_path, cli):
     path = workbook(tmp_path / "d.xlsx", mice=PLAIN)
     for data in (tmp_path, path / "mice"):

@@ -6,6 +6,8 @@ from cuefusion.data.datasets import read_dataset
 from cuefusion.errors import DataError
 from tests.data.test_folders import touch
 
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The files that")
+
 
 def listed(root, table, cells, heading="filename", **options):
     (root / table).write_text(f"{heading},label\n" + "".join(f"{cell},x\n" for cell in cells), "utf-8")
@@ -30,6 +32,17 @@ def test_bare_names_are_found_in_the_folder_that_holds_them(tmp_path, table, wan
 def test_a_name_that_is_missing_from_its_folder_is_not_taken_from_another(tmp_path):
     touch(tmp_path, "train/0.png", "test/0.png", "test/1.png")
     assert listed(tmp_path, "train.csv", ["0.png", "1.png"]) == ["train/0.png", "train/1.png"]
+
+
+def test_a_folder_that_the_table_is_not_named_after_is_named(tmp_path):
+    with pytest.warns(UserWarning, match=r"new\.csv names are taken from .*train\.$"):
+        listed(touch(tmp_path, "train/0.png"), "new.csv", ["0.png"])
+
+
+def test_a_stray_workbook_changes_no_folder(tmp_path):
+    touch(tmp_path, "train/0.png", "test/1.png", "notes.xlsx")
+    with pytest.warns(UserWarning, match="beside the images is left out"):
+        assert read_dataset(tmp_path, labelled=False).test.data["X"] == [tmp_path / "test/1.png"]
 
 
 def test_names_that_two_folders_have_are_refused(tmp_path):
