@@ -50,7 +50,7 @@ class Table(TableHead):
     def frame(self, columns: Sequence[int]) -> Any:
         """Some columns as a DataFrame of numbers, paths and text, whose columns have their positions for names."""
         numeric = [at for at in columns if not self.is_text(at)]
-        frame = pd.DataFrame(self.numbers(numeric), columns=numeric, copy=False)
+        frame = pd.DataFrame(self.numbers(numeric), columns=pd.Index(numeric, dtype=int), copy=False)
         others = {
             at: pd.Series(self.files(at), dtype=object) if at in self.file_columns else self.typed(at)
             for at in columns
