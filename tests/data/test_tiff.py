@@ -55,6 +55,11 @@ def written(tmp_path):
 )
 @pytest.mark.parametrize("of_file", [{}, {"byteorder": ">"}, {"bigtiff": True}, {"byteorder": ">", "bigtiff": True}])
 def test_each_layout_shows_its_picture(written, values, options, shown, of_file):
+    is_for_pillow = values.dtype == bool or (
+        values.itemsize == 1 and (values.size == INKS.size or "colormap" in options)
+    )
+    if is_for_pillow and len(of_file) == 2:
+        pytest.importorskip("PIL", "13.1", reason="older ones cannot open a big-endian BigTIFF")
     np.testing.assert_array_equal(read_image(written((values, options), **of_file)).pixels, shown)
 
 
