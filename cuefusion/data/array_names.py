@@ -21,7 +21,7 @@ _ROLES = {
 def split_names(names: Collection[str], views: Collection[str]) -> dict[str, tuple[str, str]]:
     """For each name that has a part in it, the part and the rest: "train" and "X" for X_train, trainX or Xtr.
 
-    A word such as "te" names a part only where names differ in nothing else, or beside a label or one of `views`.
+    A word such as "te" names a part only where names differ in nothing else, or beside a role, a view or a name.
     """
     cuts = {name: _cuts(name) for name in names}
     families = defaultdict(set)
@@ -32,7 +32,7 @@ def split_names(names: Collection[str], views: Collection[str]) -> dict[str, tup
         parts = {_PARTS[word] for word in own}
         if "train" in parts and len(parts) > 1:
             words |= own
-        elif _is_label(rest) or rest in map(str.casefold, views):
+        elif _has_role(rest) or rest in map(str.casefold, (*views, *names)):
             words |= own & {"train", "test", "val"}
     found: dict[str, tuple[str, str]] = {}
     spellings: dict[str, str] = {}
@@ -53,7 +53,7 @@ def _cuts(name: str) -> list[tuple[str, str]]:
     ]
 
 
-def _is_label(name: str) -> bool:
+def _has_role(name: str) -> bool:
     return names_a_role(name) or bool(_ROLES["label"].fullmatch(name))
 
 

@@ -1,7 +1,6 @@
 """Reads whatever files the user points at: folders of images, tables, and NumPy or MATLAB files."""
 
-import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from os import PathLike
@@ -14,7 +13,7 @@ import numpy as np
 from cuefusion.arrays import Array
 from cuefusion.contracts.input_kind import Input, InputKind
 from cuefusion.contracts.reading import recognise, recognise_columns
-from cuefusion.data.dataset import Dataset, Reading, Wanted, plain_name, reads_files_alone
+from cuefusion.data.dataset import Dataset, Reading, Wanted, reads_files_alone
 from cuefusion.data.folders import (
     check_listed,
     contents,
@@ -26,6 +25,7 @@ from cuefusion.data.folders import (
     tables_among,
 )
 from cuefusion.data.formats import DELIMITED, file_of, is_frame, is_matrices, is_table
+from cuefusion.data.labels import grouped_by_id, with_labels, with_labels_like
 from cuefusion.data.matrices import read_matrices
 from cuefusion.data.parts import split_parts
 from cuefusion.data.unreadable import without_unreadable
@@ -61,7 +61,7 @@ def read_dataset(
     training, held_out = _parts(path, reading)
     if test and held_out:
         warn(f"{listing(held_out)} is left out, since another test part is given.")
-    dataset = _grouped_by_id(_read(training, reading, None, class_folders=True))
+    dataset = grouped_by_id(_read(training, reading, None, class_folders=True))
     if held_out := _as_paths(test) if test else held_out:
         wanted = {name: _kinds_in(dataset.data.view(name)) for name in dataset.data.views}
         as_trained = attrs.evolve(reading, decimals=dataset.data.decimals)
@@ -81,11 +81,11 @@ def read_dataset(
             decimals=part.data.decimals,
         )
         part = attrs.evolve(part, data=data)
-        part = _with_labels(part, training) if labelled else part
+        part = with_labels(part, training) if labelled else part
         return without_unreadable(part) if skip_unreadable else part
 
     dataset = usable(dataset)
-    return attrs.evolve(dataset, test=dataset.test and _with_labels_like(usable(dataset.test), dataset.labels))
+    return attrs.evolve(dataset, test=dataset.test and with_labels_like(usable(dataset.test), dataset.labels))
 
 
 def read_cohort(
@@ -93,9 +93,9 @@ def read_cohort(
 ) -> Dataset:
     """Read labelled samples for a model with these kinds of input and classes: the test part, if there is one."""
     training, held_out = _parts(path, Reading(**options))
-    dataset = _with_labels(read_inputs(held_out or training, trained, class_folders=True, **options), _as_paths(path))
-    dataset = _grouped_by_id(without_unreadable(dataset) if skip_unreadable else dataset)
-    return _with_labels_like(dataset, np.array(classes.tolist()))
+    dataset = with_labels(read_inputs(held_out or training, trained, class_folders=True, **options), _as_paths(path))
+    dataset = grouped_by_id(without_unreadable(dataset) if skip_unreadable else dataset)
+    return with_labels_like(dataset, np.array(classes.tolist()))
 
 
 def read_inputs(
@@ -158,9 +158,8 @@ def _as_paths(given: Paths) -> list[Path]:
 def _parts(path: Paths, reading: Reading) -> tuple[list[Path], list[Path]]:
     """A folder named train that has no classes is no part if a table beside it labels its files."""
     training, held_out = split_parts(paths := _as_paths(path))
-    is_bare = (
-        training[0].is_dir() and training[0].parent == paths[0] and all(map(is_sample, chain(*contents(training[0]))))
-    )
+    is_folder = training[0].is_dir() and training[0].parent == paths[0]
+    is_bare = is_folder and all(map(is_sample, chain(*contents(training[0]))))
     return (paths, []) if is_bare and _data_files(paths[0], reading, None) != paths else (training, held_out)
 
 
@@ -233,57 +232,3 @@ def _files_of(dataset: Dataset) -> list[Path]:
     )
     files = (file for cell in cells for file in ((cell.image, cell.mask) if isinstance(cell, Masked) else (cell,)))
     return [file for file in files if isinstance(file, Path)]
-
-
-def _grouped_by_id(dataset: Dataset) -> Dataset:
-    """Rows with one id are of one thing, so a fold that tested on some of them must not train on the others."""
-    groups = [key or f"row {row + 1}" for row, key in enumerate(dataset.ids)]
-    if dataset.groups is not None or not (repeated := [key for key, count in Counter(groups).items() if count > 1]):
-        return dataset
-    warn(f"These ids repeat, so the rows of each are a group that no fold splits: {listing(repeated)}.")
-    return attrs.evolve(dataset, groups=np.array(groups))
-
-
-def _with_labels_like(test: Dataset, training: Array | None) -> Dataset:
-    """The test part with training's spelling of the labels: one format has 1.0 or TRUE where another has 1."""
-    if training is None or test.labels is None or "U" not in (training.dtype.kind, test.labels.dtype.kind):
-        return test
-
-    def meaning(label: Any) -> float | str:
-        try:
-            return float(label)
-        except ValueError:
-            return {"true": 1, "false": 0}.get(label.lower(), label)
-
-    known = np.unique(training)
-    classes = {meaning(label): label for label in known}
-    if training.dtype.kind == test.labels.dtype.kind:
-        if len(classes) < len(known):
-            return test  # Training has 1 and 1.0 as classes apart.
-    elif unknown := [label for label in np.unique(test.labels) if meaning(label) not in classes]:
-        raise DataError(
-            f"One part's labels are text and the other's are numbers, and the test labels {listing(unknown)} match "
-            f"none of {listing(classes.values())}. Write them alike in both."
-        )
-    return attrs.evolve(test, labels=np.array([classes.get(meaning(label), label) for label in test.labels]))
-
-
-def _with_labels(dataset: Dataset, paths: list[Path]) -> Dataset:
-    if dataset.labels is None:
-        raise DataError(
-            f"There are no labels in {listing(paths, 3)}. Give a folder for each class, or name the column of labels "
-            "with --label; --label -1 is the last column."
-        )
-    classes = set(map(str, dataset.labels))
-    dataset = dataset.without(_blank(dataset.labels), "have no label")
-    plain = {label: plain_name(unicodedata.normalize("NFKC", label)).rstrip(".,;") for label in classes}
-    spellings = Counter(plain.values())
-    if alike := sorted(label for label in classes if spellings[plain[label]] > 1):
-        warn(f"These labels differ only in case or spacing or the like, yet are classes apart: {listing(alike)}.")
-    if dataset.groups is not None and (blank := _blank(dataset.groups)).any():
-        raise DataError(f"These samples have no group: {listing(dataset.take(blank).ids)}.")
-    return dataset
-
-
-def _blank(values: Any) -> Any:
-    return values == "" if values.dtype.kind == "U" else np.isnan(values)

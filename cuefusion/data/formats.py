@@ -89,7 +89,8 @@ def read_frame(path: Path) -> Any:
     import pandas as pd
 
     with explaining_failure(path):
-        return getattr(pd, _FRAMES[path.suffix.lower()])(path.absolute())
+        # With threads, 20,000 columns take 2 GB.
+        return getattr(pd, _FRAMES[path.suffix.lower()])(path.absolute(), use_threads=False)
 
 
 @contextmanager

@@ -35,8 +35,14 @@ def read_matrices(path: Path, reading: Reading, wanted: Wanted | None) -> Datase
     given: Arrays = {role: names[name][1] for role in _ROLES if (name := getattr(reading, role)) in names}
     reading = attrs.evolve(reading, **given, keep=[names.get(name, ("", name))[1] for name in reading.keep])
     loose = {name: array for name, array in arrays.items() if name not in names}
+    spellings = {rest.casefold(): rest for part in parts.values() for rest in part}
+    if "train" not in parts and spellings.keys() & set(map(str.casefold, loose)):
+        # X beside X_test is the training part.
+        parts["train"], loose = {spellings.get(name.casefold(), name): array for name, array in loose.items()}, {}
     if len(parts) == 1:
-        return _dataset(loose | parts.popitem()[1], reading, path, wanted)
+        (part,) = parts.values()
+        _name_left_out([name for name in loose if name in part], path)
+        return _dataset(loose | part, reading, path, wanted)
     training, test = parts.get("train", {}), parts.get("test") or parts["validation"]
     if wanted is not None or not training:
         _name_left_out(list(loose), path)
@@ -110,10 +116,8 @@ def _dataset(
     if not is_test:
         reading.check_found(list(roles), list(arrays), str(path))
     columns = {role: as_column(arrays[name], f"{name!r} in {path}") for role, name in roles.items()}
-    matrices, kept = (
-        _opened({n: a for n, a in arrays.items() if n not in roles.values()}),
-        {*reading.keep, *(wanted or ())},
-    )
+    matrices = _opened({name: array for name, array in arrays.items() if name not in roles.values()})
+    kept = {*reading.keep, *(wanted or ())}
     count = len(next(iter(columns.values()))) if columns else None
     # MATLAB stores a plain list as a matrix of one row.
     tables = {name: matrix for name, matrix in matrices.items() if name in kept or _is_view(matrix)}
@@ -123,9 +127,7 @@ def _dataset(
         warn(f"These arrays of {path} are not matrices of numbers, and are left out: {listing(others)}.")
     if not tables:
         raise DataError(f"{path} holds no matrix of numbers.")
-    like = {name: matrix.shape for name, matrix in _opened(other or {}).items()} or _trained_shapes(
-        tables, wanted or {}
-    )
+    like = {name: m.shape for name, m in _opened(other).items()} if other else _trained_shapes(tables, wanted or {})
     axes = {name: sample_axes(m.shape, like.get(name), path.suffix.lower() == ".mat") for name, m in tables.items()}
     count = count or sample_count([matrix.shape for matrix in tables.values()], list(axes.values()))
     views = {name: by_sample(matrix, count, axes[name], f"{name!r} in {path}") for name, matrix in tables.items()}
@@ -145,10 +147,8 @@ def _opened(arrays: Arrays) -> Arrays:
 
 def _trained_shapes(tables: Arrays, wanted: Wanted) -> dict[str, Shape]:
     """For each matrix, a square one of the model's width, which matches it along the axis of its features."""
-    names = (
-        dict(zip(tables, wanted, strict=True)) if len(tables) == len(wanted) == 1 else {name: name for name in wanted}
-    )
-    widths = {name: wanted[view][0].n_features for name, view in names.items()}
+    is_lone = len(tables) == len(wanted) == 1
+    widths = {next(iter(tables)) if is_lone else view: kinds[0].n_features for view, kinds in wanted.items()}
     return {name: (width, width) for name, width in widths.items() if width}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -20,11 +21,23 @@ from cuefusion.data.formats import file_of, stem_of
 from cuefusion.data.listed_files import ListedFiles
 from cuefusion.data.spelling import BLANKS, made_unique, tidy
 from cuefusion.data.typed_cells import Typed
+from cuefusion.errors import DataError
 from cuefusion.samples.columns import columns_matching
 from cuefusion.samples.numerals import PADDED, decimal_mark, is_number
 
 _CELLS_SAMPLED = 20_000
+_PLAIN, _NO_THOUSANDS = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?"), re.compile(r"\.(\d\d?|\d{4,})\b")
 _VAGUE = ("path", "file")
+
+
+def _shown_mark(cells: list[str]) -> str | None:
+    """The decimal mark of cells that are all numbers. Most columns are plain, and need no parsing for that."""
+    text = " ".join(cells)
+    if "." not in text and "," not in text:
+        return None
+    if all(map(_PLAIN.fullmatch, cells)) and _NO_THOUSANDS.search(text):
+        return "."
+    return decimal_mark(cells)[0] if all(map(is_number, cells)) else None
 
 
 class TableHead:
@@ -36,7 +49,10 @@ class TableHead:
         self._listed = ListedFiles(file_of(self.path).parent)
         self.names = made_unique(header := list(map(tidy, body.header)))
         features = [name for name, kind in trained.items() if not kind.suffixes and names_a_role(name)]
-        self.roles = attrs.evolve(reading, keep=[*reading.keep, *features]).roles(header)
+        try:
+            self.roles = attrs.evolve(reading, keep=[*reading.keep, *features]).roles(header)
+        except DataError as error:
+            raise DataError(f"Cannot read {self.path}: {error}") from error
         self.stated = {at: name for pattern, name in reading.kinds.items() for at in self.matching([pattern])}
         self._known = {at: trained[name] for name, at in self.by_name(trained).items()}
         marks = {
@@ -50,12 +66,8 @@ class TableHead:
         if not header[0] and 0 not in self.roles.values():
             self.roles.setdefault("id", 0)  # pandas and R write row names under an empty heading.
         self.file_columns = self._find_files()
-        if body.index and 0 not in {
-            *self.roles.values(),
-            *self._known,
-            *self.file_columns,
-            *self.matching([*reading.keep, *reading.ignore]),
-        }:
+        claimed = {*self.roles.values(), *self._known, *self.file_columns}
+        if body.index and 0 not in {*claimed, *self.matching([*reading.keep, *reading.ignore])}:
             self.roles.setdefault("id", 0)
 
     def by_name(self, names: Collection[str]) -> dict[str, int]:
@@ -124,7 +136,7 @@ class TableHead:
     def _first_marks(self) -> dict[int, str]:
         """The marks that the first rows show, in the columns of nothing but numbers that may be read."""
         columns = ((at, self._first_cells[at]) for at in self._witnesses if at not in self.body.numeric)
-        return {at: mark for at, cells in columns if all(map(is_number, cells)) and (mark := decimal_mark(cells)[0])}
+        return {at: mark for at, cells in columns if (mark := _shown_mark(cells))}
 
     @cached_property
     def _plain_mark(self) -> str:

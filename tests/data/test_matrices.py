@@ -81,6 +81,7 @@ def save(path, **arrays):
         "train_x train_y test_x test_y",
         "trainX trainY testX testY",
         "Xtr Ytr Xte Yte",
+        "X y X_test y_test",
         "trX trY teX teY",
         "train_images train_labels val_images val_labels",
         "train_set_x train_set_y test_set_x test_set_y",
