@@ -40,9 +40,9 @@ def read_matrices(path: Path, reading: Reading, wanted: Wanted | None) -> Datase
         # X beside X_test is the training part.
         parts["train"], loose = {spellings.get(name.casefold(), name): array for name, array in loose.items()}, {}
     if len(parts) == 1:
-        (part,) = parts.values()
-        _name_left_out([name for name in loose if name in part], path)
-        return _dataset(loose | part, reading, path, wanted)
+        (only,) = parts.values()
+        _name_left_out([name for name in loose if name in only], path)
+        return _dataset(loose | only, reading, path, wanted)
     training, test = parts.get("train", {}), parts.get("test") or parts["validation"]
     if wanted is not None or not training:
         _name_left_out(list(loose), path)

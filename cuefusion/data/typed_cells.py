@@ -53,7 +53,9 @@ class Typed:
         levels = frame[[]].reset_index().set_axis([name or "" for name in frame.index.names], axis=1)
         is_count = isinstance(frame.index, pd.RangeIndex) and not frame.index.name
         levels = levels.loc[:, [not is_count and name not in frame.columns for name in levels.columns]]
-        parts = [part.reset_index(drop=True) for part in (levels, *_flat(frame, path))]
+        parts = [part.reset_index(drop=True) for part in (levels, *_flat(frame, path)) if part.shape[1]]
+        if not parts:
+            raise DataError(f"{path} has no column of single values.")
         cells = pd.concat(parts, axis=1).copy()  # This gathers the columns into blocks.
         cells.index += 1
         names_rows = levels.shape[1] == 1 and frame.index.is_unique and frame.index.dtype.kind not in "fMm"
@@ -71,7 +73,9 @@ class Typed:
             filled |= [bool(text.strip()) for text in texts]
             column = list(map(tidy, texts)) if at in roles else _column(values, texts, at in verbatim)
             others[at] = pd.Series(column, cells.index, dtype=None if isinstance(column, np.ndarray) else object)
-        cells = pd.concat([cells[sorted(plain)], pd.DataFrame(others, cells.index)], axis=1)[list(cells.columns)]
+        cells = pd.concat(
+            [cells[sorted(plain)], pd.DataFrame(others, cells.index, np.array(list(others), dtype=int))], axis=1
+        )[list(cells.columns)]
         if is_frame(self.path):
             return cells
         return cells[np.logical_or.accumulate(filled[::-1])[::-1] if numbered else filled]
