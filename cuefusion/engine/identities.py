@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import attrs
@@ -146,10 +146,8 @@ def _row_key(where: bytes, values: Array) -> bytes:
 
 def _words(samples: list[Any]) -> sparse.csr_array:
     """Which words each sample has, as text."""
-    numbers: dict[str, int] = {}
-    words = [
-        {numbers.setdefault(word, len(numbers)) for word in _TOKEN.findall(str(each).casefold())} for each in samples
-    ]
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    words = [set(map(numbers.__getitem__, _TOKEN.findall(str(each).casefold()))) for each in samples]
     starts = np.cumsum([0, *map(len, words)])
     cells = np.fromiter(chain.from_iterable(words), dtype=np.intp)
     return sparse.csr_array((np.ones(len(cells)), cells, starts), shape=(len(samples), len(numbers) + 1))

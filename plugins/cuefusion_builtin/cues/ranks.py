@@ -8,7 +8,7 @@ from scipy import sparse
 
 from cuefusion.api import Array, Batch, Cue, learned, stored_values
 from cuefusion_builtin.cues.quantiles import WIDE, Quantiles, columns_of, number_columns, some_rows
-from cuefusion_builtin.validators import positions_field
+from cuefusion_builtin.validators import positions_field, whole
 
 
 @attrs.frozen
@@ -22,11 +22,16 @@ class Ranks(Cue):
     ----------
     categorical : tuple of int
         The positions of the columns that hold category codes, counted from 0.
+    components : int
+        How many of the ranks' principal components follow at the end, so that trees can cut across correlated columns.
     """
 
     categorical: tuple[int, ...] = positions_field()
+    components: int = attrs.field(default=0, validator=whole(0))
 
     quantiles_: Quantiles | None = learned()
+    axes_: Array | None = learned()
+    """(numbers, components)."""
 
     takes, keeps_columns = "vector", True
 
@@ -39,7 +44,11 @@ class Ranks(Cue):
     def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
         if len(numbers := number_columns(extracted, self.categorical)) > WIDE:
             return self
-        return attrs.evolve(self, quantiles_=Quantiles.of(columns_of(some_rows(extracted, seed), numbers)))
+        quantiles, axes = Quantiles.of(table := columns_of(some_rows(extracted, seed), numbers)), None
+        if self.components and len(numbers) > 1:
+            centred = quantiles.ranked(table) - 0.5
+            axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : self.components]
+        return attrs.evolve(self, quantiles_=quantiles, axes_=axes)
 
     def encode(self, extracted: Batch) -> Batch:
         if self.quantiles_ is None:
@@ -52,4 +61,5 @@ class Ranks(Cue):
         numbers = number_columns(table, self.categorical)
         blanks = self.quantiles_.blanks(table[:, numbers])
         table[:, numbers] = self.quantiles_.ranked(table[:, numbers])
-        return np.hstack([np.nan_to_num(table, nan=-1), blanks], dtype=np.float32)
+        components = [] if self.axes_ is None else [table[:, numbers] @ self.axes_]
+        return np.hstack([np.nan_to_num(table, nan=-1), blanks, *components], dtype=np.float32)

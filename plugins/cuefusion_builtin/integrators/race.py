@@ -13,11 +13,14 @@ from cuefusion.api import (
     Handle,
     Integrator,
     Predictor,
+    Priors,
     Samples,
     Task,
     Trained,
+    fill_missing,
     learned,
     parallel_map,
+    softmax,
     softmax_weights,
 )
 from cuefusion_builtin.integrators.das import DAS
@@ -26,9 +29,11 @@ from cuefusion_builtin.validators import positive
 # Below either, a heat would be too noisy to trust or would save too little.
 _FEWEST_ROWS, _FEWEST_ROWS_TIMES_RIVALS = 1000, 8000
 _FIRST_HEAT, _GROWTH, _LAST_HEAT = 2500, 4, 40_000
-_CLOSE_TO_BEST, _WORTH_TRAINING = 0.03, 0.01
+_CLOSE_TO_BEST, _FAR_BEHIND, _WORTH_TRAINING = 0.03, 0.5, 0.01
 _LEAST_SHARE = 0.03
-_LUCKY_NATS, _MOST_LUCK = 5, 0.04
+_LUCKY_NATS, _UNLUCKY_NATS, _MOST_LUCK = 3, 10, 0.04
+# No branch may rule a class out alone.
+_DOUBT = 0.003
 
 
 @attrs.frozen
@@ -36,8 +41,9 @@ class Race(Integrator):
     """DAS over several learners on one input, which spends time only on those that earn it.
 
     On a large training set, each first runs in heats: it learns from a part of the rows and is judged on one fold.
-    It goes on to four times the rows, and at last to all, if its loss is within 3% of the best or if it cuts the
-    others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
+    It goes on to four times the rows, and at last to all, if its loss is within 3% of the best, or within 50% and it
+    cuts the others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
+    DAS sums the calibrated log-probabilities of those that stay.
     The first branch, which should be the simplest, stands alone if the rest add no more than luck might.
 
     Parameters
@@ -46,9 +52,11 @@ class Race(Integrator):
         How strongly DAS's weights are drawn towards each other.
     """
 
-    ridge: float = attrs.field(default=10.0, validator=positive)
+    ridge: float = attrs.field(default=20.0, validator=positive)
 
     das_: DAS = learned()
+    calibrations_: list[Priors] | None = learned()
+    """One for each branch that is kept, if there are several."""
 
     handles_missing = offers_kernel_branch = True
 
@@ -64,6 +72,10 @@ class Race(Integrator):
         return None
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
+        if task.landmarks is not None:
+            # The landmarks limit what any kernel can fit, so a second one would only repeat the first.
+            kernels = [name for name, each in branches.items() if _reads_kernel(each)]
+            branches = {name: each for name, each in branches.items() if name not in kernels[1:]}
         for heat in _heats(task):
             if len(branches) > 1:
                 branches = {name: branches[name] for name in self._qualifiers(branches, heat)}
@@ -72,19 +84,24 @@ class Race(Integrator):
 
     def fit_members(self, members: Mapping[str, Trained[Predictor]], task: Task) -> Trained[Self]:
         """Fuse those of these trained predictors that have weight."""
-        if len(members) > 1:
-            margins = np.stack([member.held_out for member in members.values()])
-            shares = DAS(ridge=self.ridge).learn(margins, task).shares_
-            kept = shares >= min(_LEAST_SHARE * shares.sum(), shares.max())
-            if _first_will_do(margins, task):
-                kept = np.arange(len(members)) == 0
-            members = {name: members[name] for name, is_kept in zip(members, kept, strict=True) if is_kept}
-        das = DAS(weights=dict.fromkeys(members, 1.0)) if len(members) == 1 else DAS(ridge=self.ridge)
-        fused = das.fit_members(members, task)
-        return Trained(attrs.evolve(self, das_=fused.predictor), fused.held_out, fused.members)
+        names, calibrations = list(members), {}
+        if len(names) > 1:
+            calibrations = {name: Priors.fit(members[name].held_out, task) for name in names}
+            margins = np.stack([_log_probabilities(members[name].held_out, calibrations[name]) for name in names])
+            names = [name for name, is_kept in zip(names, self._kept(margins, task), strict=True) if is_kept]
+        if len(names) == 1:
+            fused = DAS(weights={names[0]: 1.0}).fit_members({names[0]: members[names[0]]}, task)
+            return Trained(attrs.evolve(self, das_=fused.predictor, calibrations_=None), fused.held_out, fused.members)
+        calibrated = {
+            name: Trained(members[name].predictor, _log_probabilities(members[name].held_out, calibrations[name]))
+            for name in names
+        }
+        fused = DAS(ridge=self.ridge).fit_members(calibrated, task)
+        fitted = attrs.evolve(self, das_=fused.predictor, calibrations_=[calibrations[name] for name in names])
+        return Trained(fitted, fused.held_out, fused.members)
 
     def margins(self, samples: Samples) -> Array:
-        return self.das_.margins(samples)
+        return self.das_.combine(self._member_margins(samples))
 
     def members(self) -> Mapping[str, Predictor]:
         return self.das_.members()
@@ -93,10 +110,22 @@ class Race(Integrator):
         return self.das_.shares()
 
     def contributions(self, samples: Samples) -> dict[str, Array]:
-        return self.das_.contributions(samples)
+        return dict(zip(self.members(), self.das_.terms(self._member_margins(samples)), strict=True))
 
     def details(self, classes: Sequence[str]) -> list[str]:
         return self.das_.details(classes)
+
+    def _member_margins(self, samples: Samples) -> Array:
+        margins = self.das_.member_margins(samples)
+        for own, calibration in zip(margins, self.calibrations_ or (), strict=False):
+            own[:] = _log_probabilities(own, calibration)
+        return margins
+
+    def _kept(self, margins: Array, task: Task) -> Array:
+        if _first_will_do(margins, task):
+            return np.arange(len(margins)) == 0
+        shares = DAS(ridge=self.ridge).learn(margins, task).shares_
+        return shares >= min(_LEAST_SHARE * shares.sum(), shares.max())
 
     def _qualifiers(self, branches: Mapping[str, Handle], heat: Task) -> list[str]:
         judged = heat.folds >= 0
@@ -108,10 +137,23 @@ class Race(Integrator):
         going_on, alone = list(range(len(branches))), [loss([number]) for number in range(len(branches))]
         for number in sorted(going_on, key=alone.__getitem__, reverse=True):
             others = [other for other in going_on if other != number]
-            is_behind = alone[number] > min(alone) * (1 + _CLOSE_TO_BEST)
-            if is_behind and loss(going_on) > loss(others) * (1 - _WORTH_TRAINING):
+            behind = (alone[number] - _UNLUCKY_NATS / judged.sum()) / min(alone) - 1
+            # What one that is far behind adds in a heat, the others will learn from more rows.
+            if behind > _FAR_BEHIND or (
+                behind > _CLOSE_TO_BEST and loss(going_on) > loss(others) * (1 - _WORTH_TRAINING)
+            ):
                 going_on = others
         return [name for number, name in enumerate(branches) if number in going_on]
+
+
+def _log_probabilities(margins: Array, calibration: Priors) -> Array:
+    """Margins on one scale for all learners, with a mean of 0 in each row."""
+    logs = np.log(softmax(calibration(fill_missing(margins))) + _DOUBT / margins.shape[1])
+    return np.where(np.isnan(margins), np.nan, logs - logs.mean(axis=1, keepdims=True))
+
+
+def _reads_kernel(branch: Handle) -> bool:
+    return isinstance(branch.node, Branch) and branch.node.learner.reads == "kernel"
 
 
 def _first_will_do(margins: Array, task: Task) -> bool:

@@ -8,6 +8,7 @@ ENTRIES = entries(
     ("generalized", "histograms:Generalized", "exp(-gamma sum |x^a - y^a|^b)."),
     ("intersection", "histograms:Intersection", "Histogram intersection, sum min(x, y)."),
     ("rbf", "vectors:RBF", "exp(-gamma |x - y|^2), the usual choice for vectors."),
+    ("laplace", "vectors:Laplace", "exp(-gamma |x - y|), for rough boundaries between vectors."),
     ("linear", "vectors:Linear", "The dot product."),
     ("cosine", "vectors:Cosine", "The cosine of the angle between two vectors."),
     ("match", "match:Match", "For point sets: the mean correlation of each point with its best match."),

@@ -1,6 +1,7 @@
 """Kernels that are functions of the dot product."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -56,6 +57,24 @@ class RBF(DistanceKernel):
 
     def compare(self, rows: Batch, columns: DotColumns) -> Array:
         return columns.squared_distances(rows)
+
+
+@attrs.frozen
+class Laplace(RBF):
+    """exp(-gamma |x - y|). Its sharp peak and long tail fit rough boundaries, at nearly any width.
+
+    Parameters
+    ----------
+    gamma : float, optional
+        By default, one over the mean distance between training samples.
+    """
+
+    def compare(self, rows: Batch, columns: DotColumns) -> Array:
+        return np.sqrt(columns.squared_distances(rows))
+
+    def widths(self, compared: Array) -> Sequence[Self]:
+        widths = super().widths(compared)
+        return [widths[len(widths) // 2]]
 
 
 @attrs.frozen

@@ -17,7 +17,7 @@ from cuefusion_builtin.validators import optional, positive, whole
 _PATIENCE = 10
 _LEAST_GAIN = 2e-4
 _ROUNDS_WITHOUT_FOLDS = 30
-_COLUMNS_AT_A_SPLIT = 0.3
+_COLUMNS_AT_A_SPLIT = 0.5
 # While it bins, scikit-learn empties and refills the process's warning filters, which two threads must not do at once.
 _binning = threading.Lock()
 
@@ -67,7 +67,7 @@ class BoostedTrees(TreeLearner):
             max_iter=rounds if stops else min(rounds, _ROUNDS_WITHOUT_FOLDS),
             max_bins=bins,
             max_leaf_nodes=self.leaves or int(np.clip(count**0.5 / 4, 4, 64)),
-            min_samples_leaf=int(np.clip(count // 40, 1, 10)),
+            min_samples_leaf=int(np.clip(count // 40, 1, 5)),
             l2_regularization=1.0,
             max_features=max(_COLUMNS_AT_A_SPLIT, min(3 / training.rows.shape[1], 1.0)),
             early_stopping=stops,

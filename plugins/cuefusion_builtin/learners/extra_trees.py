@@ -9,7 +9,7 @@ import numpy as np
 from cuefusion.api import Array, Batch, Task
 from cuefusion_builtin.learners.fold_trees import FoldTrees, Labelled, TreeLearner
 from cuefusion_builtin.learners.forest import Forest
-from cuefusion_builtin.validators import whole
+from cuefusion_builtin.validators import optional, whole
 
 _MOST_ROWS_A_TREE = 20_000
 _COLUMNS_AT_A_SPLIT = 0.33
@@ -27,20 +27,20 @@ class ExtraTrees(TreeLearner):
     ----------
     categorical : tuple of int
         The positions of the columns that hold category codes, counted from 0.
-    trees : int
-        How many in each fold.
+    trees : int, optional
+        How many in each fold. By default 30 for two classes, and 60 for more, whose shares of the votes are smaller.
     leaf_size : int
         The fewest rows in a leaf.
     """
 
-    trees: int = attrs.field(default=30, validator=whole(1))
+    trees: int | None = attrs.field(default=None, validator=optional(whole(1)))
     leaf_size: int = attrs.field(default=1, validator=whole(1))
 
     def _folds(self, data: Batch, task: Task, splits: list[tuple[Array, Array]]) -> list[FoldTrees]:
         return [fold for fold, _ in self._grown(self._grow, data, task, splits)]
 
     def _link(self, values: Array) -> Array:
-        return np.log(values + _DOUBT / values.shape[1])
+        return np.log(values + _DOUBT)
 
     def _grow(self, training: Labelled, held: Labelled, seed: int) -> tuple[Forest, None]:
         from sklearn import config_context
@@ -48,7 +48,7 @@ class ExtraTrees(TreeLearner):
 
         rng, (count, width), trees = np.random.default_rng(seed), training.rows.shape, []
         columns = max(round(_COLUMNS_AT_A_SPLIT * width), min(width, 2))
-        for _ in range(self.trees):
+        for _ in range(self.trees or (30 if training.labels.max() == 1 else 60)):
             some = np.sort(rng.choice(count, _MOST_ROWS_A_TREE, False)) if count > _MOST_ROWS_A_TREE else slice(None)
             tree = ExtraTreeClassifier(
                 min_samples_leaf=self.leaf_size, max_features=columns, random_state=rng.integers(2**31)

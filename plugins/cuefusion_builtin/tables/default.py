@@ -15,7 +15,8 @@ def table_branches(categorical: tuple[int, ...] = ()) -> Fusion:
         "linear": Branch(named("splines", pieces=0), learner="cuefusion:linear"),
         "additive": Branch(named("splines"), learner="cuefusion:linear"),
         "svm": Branch(named("splines", pieces=1)) if categorical else Branch(),
+        "laplace-svm": Branch(named("splines", pieces=1), "cuefusion:laplace"),
         "boosted-trees": Branch(named("ranks"), learner=named("boosted-trees")),
-        "extra-trees": Branch(named("ranks"), learner=named("extra-trees")),
+        "extra-trees": Branch(named("ranks", components=16), learner=named("extra-trees")),
     }
     return Fusion(branches, "cuefusion:race")
