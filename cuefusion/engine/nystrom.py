@@ -175,13 +175,24 @@ def _compared_leaves(graph: Fusion) -> Iterator[Branch]:
     for node in graph.branches.values():
         if isinstance(node, Fusion):
             yield from _compared_leaves(node)
-        elif graph.integrator.reads in ("kernel", "distance") or node.learner.reads != "features":
+        elif _is_compared(node, graph):
             yield node
 
 
 def _exact_gigabytes(graph: Fusion, n_samples: int) -> float:
-    count = len(list(_pairwise_readers(graph)))
+    count = _kept_matrices(graph)
     return (count + _WORKING_MATRICES) * 4 * n_samples**2 / 1e9 if count else 0.0
+
+
+def _kept_matrices(graph: Fusion) -> int:
+    """How many stay through training. A fusion that offers one kernel branch keeps only that one's."""
+    nodes = graph.branches.values()
+    count = sum(_kept_matrices(node) if isinstance(node, Fusion) else _is_compared(node, graph) for node in nodes)
+    return min(count, 1) if getattr(graph.integrator, "offers_kernel_branch", False) else count
+
+
+def _is_compared(branch: Branch, parent: Fusion) -> bool:
+    return parent.integrator.reads in ("kernel", "distance") or branch.learner.reads != "features"
 
 
 def _takes_means(kernel: Kernel, members: Batch, means: Batch, examples: Batch) -> bool:

@@ -13,6 +13,8 @@ from cuefusion_builtin.validators import positions_field, whole
 
 _MOST_DENSE_CATEGORIES = 300
 _SPREAD, _RAMP = 0.35, 0.25
+# As a share of the mean, so that directions of no variance are not blown up.
+_ADDED_VARIANCE = 0.02
 
 
 @attrs.frozen
@@ -29,10 +31,14 @@ class Splines(Cue):
         The positions of the columns that hold category codes, counted from 0.
     pieces : int
         How many ramps a column of three values or more has. 1 is its rank alone, and 0 leaves out that too.
+    whiten : bool
+        Go halfway to features of no correlation and equal variance, so that a kernel also sees the directions in which
+        samples differ little. Past 500 features, or if they are sparse, they stay as they are.
     """
 
     categorical: tuple[int, ...] = positions_field()
     pieces: int = attrs.field(default=8, validator=whole(0))
+    whiten: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
 
     numbers_: Quantiles | Vector = learned()
     limits_: Array = learned()
@@ -41,6 +47,7 @@ class Splines(Cue):
     factor_: Array = learned()
     values_: list[Array] = learned()
     """For each category column, the ascending codes that training saw twice or more. A blank is -1."""
+    whitening_: Array | None = learned()
 
     takes = "vector"
 
@@ -53,7 +60,9 @@ class Splines(Cue):
     def fit(self, extracted: Batch, labels: Array | None, seed: int) -> Self:
         numbers = number_columns(extracted, self.categorical)
         counted = (np.unique(column, return_counts=True) for column in self._codes(extracted))
-        cue = attrs.evolve(self, values_=[values[counts >= min(counts.max(), 2)] for values, counts in counted])
+        cue = attrs.evolve(
+            self, values_=[values[counts >= min(counts.max(), 2)] for values, counts in counted], whitening_=None
+        )
         if len(numbers) > WIDE:
             return attrs.evolve(cue, numbers_=Vector().fit(extracted[:, numbers], None, seed))
         quantiles = Quantiles.of(table := columns_of(some_rows(extracted, seed), numbers))
@@ -62,13 +71,15 @@ class Splines(Cue):
         limits = np.where(high > low, [2 * low - high, 2 * high - low], [table.min(axis=0), table.max(axis=0)])
         scores = np.hstack([table.clip(*limits), quantiles.ranked(table)])
         factor = _SPREAD / np.where(np.ptp(scores, axis=0) > 0, scores.std(axis=0), np.inf)
-        return attrs.evolve(cue, numbers_=quantiles, limits_=limits, centre_=scores.mean(axis=0), factor_=factor)
+        cue = attrs.evolve(cue, numbers_=quantiles, limits_=limits, centre_=scores.mean(axis=0), factor_=factor)
+        return attrs.evolve(cue, whitening_=_whitening(cue.encode(some_rows(extracted, seed)))) if self.whiten else cue
 
     def encode(self, extracted: Batch) -> Batch:
         parts = [self._numbers(extracted), self._one_hot(extracted)]
         if sparse.issparse(parts[0]) or parts[1].shape[1] > _MOST_DENSE_CATEGORIES:
             return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr", dtype=np.float32)
-        return np.hstack([parts[0], parts[1].toarray()], dtype=np.float32)
+        features = np.hstack([parts[0], parts[1].toarray()])
+        return (features if self.whitening_ is None else features @ self.whitening_).astype(np.float32)
 
     def _numbers(self, extracted: Batch) -> Batch:
         numbers, quantiles = number_columns(extracted, self.categorical), self.numbers_
@@ -97,3 +108,12 @@ class Splines(Cue):
 
     def _codes(self, extracted: Batch) -> Array:
         return np.nan_to_num(columns_of(extracted, self.categorical).T, nan=-1)
+
+
+def _whitening(features: Batch) -> Array | None:
+    """The principal axes, each over the square root of its standard deviation."""
+    if sparse.issparse(features) or features.shape[1] > WIDE:
+        return None
+    centred = features - features.mean(axis=0, dtype=np.float64)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return axes / (variances.clip(0) + (_ADDED_VARIANCE * variances.mean() or 1)) ** 0.25

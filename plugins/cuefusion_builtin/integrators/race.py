@@ -72,15 +72,18 @@ class Race(Integrator):
         return None
 
     def fit(self, branches: Mapping[str, Handle], task: Task) -> Trained[Self]:
+        further_kernels = [name for name, each in branches.items() if _reads_kernel(each)][1:]
         if task.landmarks is not None:
             # The landmarks limit what any kernel can fit, so a second one would only repeat the first.
-            kernels = [name for name, each in branches.items() if _reads_kernel(each)]
-            branches = {name: each for name, each in branches.items() if name not in kernels[1:]}
+            branches = {name: each for name, each in branches.items() if name not in further_kernels}
         for heat in _heats(task):
             if len(branches) > 1:
                 branches = {name: branches[name] for name in self._qualifiers(branches, heat)}
-        trained = parallel_map(lambda branch: branch.train(task), branches.values())
-        return self.fit_members(dict(zip(branches, trained, strict=True)), task)
+        together = [name for name in branches if name not in further_kernels]
+        trained = dict(zip(together, parallel_map(lambda name: branches[name].train(task), together), strict=True))
+        return self.fit_members(
+            {name: trained.get(name) or _in_passing(branches[name], task) for name in branches}, task
+        )
 
     def fit_members(self, members: Mapping[str, Trained[Predictor]], task: Task) -> Trained[Self]:
         """Fuse those of these trained predictors that have weight."""
@@ -150,6 +153,12 @@ def _log_probabilities(margins: Array, calibration: Priors) -> Array:
     """Margins on one scale for all learners, with a mean of 0 in each row."""
     logs = np.log(softmax(calibration(fill_missing(margins))) + _DOUBT / margins.shape[1])
     return np.where(np.isnan(margins), np.nan, logs - logs.mean(axis=1, keepdims=True))
+
+
+def _in_passing(branch: Handle, task: Task) -> Trained[Predictor]:
+    """Trained with a cache of its own, so that its Gram matrix is freed before the next one is made."""
+    own = attrs.evolve(task, samples=task.samples.scoped())
+    return branch.within(own).train(own)
 
 
 def _reads_kernel(branch: Handle) -> bool:

@@ -13,6 +13,7 @@ from cuefusion_builtin.validators import optional, whole
 
 _MOST_ROWS_A_TREE = 20_000
 _COLUMNS_AT_A_SPLIT = 0.33
+_LIGHTEST_LEAF = 0.5
 # A class that no tree votes for is unlikely, not impossible.
 _DOUBT = 0.03
 
@@ -48,10 +49,16 @@ class ExtraTrees(TreeLearner):
 
         rng, (count, width), trees = np.random.default_rng(seed), training.rows.shape, []
         columns = max(round(_COLUMNS_AT_A_SPLIT * width), min(width, 2))
+        # A row of little weight must not have a leaf to itself, where it would count as much as any.
+        shares = training.weights / training.weights.sum()
+        least_share = _LIGHTEST_LEAF * shares @ shares if training.weights_given else 0.0
         for _ in range(self.trees or (30 if training.labels.max() == 1 else 60)):
             some = np.sort(rng.choice(count, _MOST_ROWS_A_TREE, False)) if count > _MOST_ROWS_A_TREE else slice(None)
             tree = ExtraTreeClassifier(
-                min_samples_leaf=self.leaf_size, max_features=columns, random_state=rng.integers(2**31)
+                min_samples_leaf=self.leaf_size,
+                min_weight_fraction_leaf=least_share,
+                max_features=columns,
+                random_state=rng.integers(2**31),
             )
             rows = np.asfortranarray(training.rows[some])
             with config_context(skip_parameter_validation=True, assume_finite=True):

@@ -36,6 +36,7 @@ class Labelled:
     rows: Array
     labels: Array
     weights: Array
+    weights_given: bool = False
 
 
 @attrs.frozen
@@ -85,7 +86,9 @@ class TreeLearner(BaseLearner):
             seen = np.isin(np.arange(task.n_classes), classes)
             test = test[seen[task.labels[test]]]
             held = Labelled(encoding(data[test]), np.searchsorted(classes, task.labels[test]), task.weights[test])
-            forest, extra = grow(Labelled(rows, inner.labels, inner.weights), held, (task.seed + number) % 2**31)
+            forest, extra = grow(
+                Labelled(rows, inner.labels, inner.weights, task.weights_given), held, (task.seed + number) % 2**31
+            )
             return FoldTrees(encoding, forest, seen), extra
 
         return parallel_map(one, range(len(splits)))

@@ -15,6 +15,7 @@ def table_branches(categorical: tuple[int, ...] = ()) -> Fusion:
         "linear": Branch(named("splines", pieces=0), learner="cuefusion:linear"),
         "additive": Branch(named("splines"), learner="cuefusion:linear"),
         "svm": Branch(named("splines", pieces=1)) if categorical else Branch(),
+        "whitened-svm": Branch(named("splines", pieces=0, whiten=True)),
         "laplace-svm": Branch(named("splines", pieces=1), "cuefusion:laplace"),
         "boosted-trees": Branch(named("ranks"), learner=named("boosted-trees")),
         "extra-trees": Branch(named("ranks", components=16), learner=named("extra-trees")),

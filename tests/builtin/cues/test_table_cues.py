@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.decomposition import PCA
 
 from cuefusion.api import DataError, dense
 from cuefusion_builtin.cues import Ranks, Splines
@@ -42,3 +43,19 @@ def test_sparse_and_dense_tables_give_the_same_features(cue, width):
 def test_a_category_column_that_the_table_lacks_is_named(cue):
     with pytest.raises(DataError, match="names column 2, but the table has only 2"):
         cue(2).fit(np.ones((4, 2)), None, 0)
+
+
+def test_components_follow_the_ranks_along_their_main_axis():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(200, 1)) * [1, -1, 0] + rng.normal(0, 0.2, (200, 3))
+    found = Ranks(components=1).fit(table, None, 0).encode(table)
+    assert found.shape == (200, 4)
+    assert abs(np.corrcoef(found[:, 3], PCA(1).fit_transform(found[:, :3])[:, 0])[0, 1]) > 0.9999
+
+
+def test_whitening_takes_the_square_root_of_the_principal_variances():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(500, 1)) + rng.normal(0, 0.7, (500, 3))
+    plain, whitened = (Splines(pieces=0, whiten=each).fit(table, None, 0).encode(table) for each in (False, True))
+    before, after = (PCA().fit(each).explained_variance_ for each in (plain, whitened))
+    np.testing.assert_allclose(after, np.sqrt(before), rtol=0.03)

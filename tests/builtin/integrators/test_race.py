@@ -102,3 +102,25 @@ def test_a_detector_and_other_integrators_get_one_kernel_branch_for_a_table():
     plain = {name: Branch(view=name) for name in "ab"}
     assert FusionClassifier(integrator="kernel-sum").fit(views, labels).model_.graph.branches == plain
     assert [path for path, _ in FusionDetector().fit(views).model_.graph.leaves()] == [("a",), ("b",)]
+
+
+def test_further_kernels_cost_no_budget_and_do_not_run_on_the_low_rank_path():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    branches = {"blind": Branch(kernel={"name": "rbf", "gamma": 1e9}), "laplace": Branch(kernel="laplace")}
+    one_kernel = 5 * 4 * 200**2 / 1e9
+    exact, low_rank = (
+        FusionClassifier(branches, "race", memory=share * one_kernel).fit(X, X[:, 0] > 0) for share in (1.01, 0.99)
+    )
+    assert exact.weights_ == {"blind": 0, "laplace": 1}
+    assert low_rank.weights_ == {"blind": 1, "laplace": 0}
+
+
+def test_the_calibrated_learners_terms_add_up_to_the_margins():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    y = (X[:, 0] * X[:, 1] + X[:, 2] > 0).astype(int) + (X[:, 3] > 1)
+    branches = {"linear": Branch(learner="linear"), "svm": Branch(), "laplace": Branch(kernel="laplace")}
+    model = FusionClassifier(branches, "race").fit(X[:250], y[:250])
+    terms = model.explain(X[250:]).contributions
+    assert len(terms) > 1
+    np.testing.assert_allclose(sum(terms.values()), model.decision_function(X[250:]), atol=1e-9)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from cuefusion.errors import DataError
-from cuefusion_builtin.kernels import RBF, ChiSquare, Cosine, Generalized, Intersection, Linear
+from cuefusion_builtin.kernels import RBF, ChiSquare, Cosine, Generalized, Intersection, Laplace, Linear
 
 
 def ratio(top, bottom):
@@ -22,6 +22,7 @@ FORMULAS = {
     ChiSquare(): lambda x, y: ratio((x - y) ** 2, x + y).sum(-1),
     Intersection(): lambda x, y: np.minimum(x, y).sum(-1),
     RBF(): lambda x, y: ((x - y) ** 2).sum(-1),
+    Laplace(): lambda x, y: np.linalg.norm(x - y, axis=-1),
     Linear(): lambda x, y: (x * y).sum(-1),
     Cosine(): cosine,
 } | {

@@ -115,3 +115,11 @@ def test_prediction_imports_none_of_scikit_learn_s_trees(tmp_path):
         "sys.exit('sklearn.ensemble' in sys.modules or 'sklearn.tree' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program, tmp_path / "model"], check=False).returncode == 0
+
+
+def test_rows_of_little_weight_hardly_count_in_extra_trees():
+    X = np.random.default_rng(0).normal(size=(900, 2))
+    truth, is_wrong = X[:, 0] > 0, np.arange(600) % 3 > 0
+    model = FusionClassifier({"trees": Branch(learner=ExtraTrees(trees=10))}, cv=3)
+    model.fit(X[:600], truth[:600] ^ is_wrong, sample_weight=np.where(is_wrong, 0.001, 1))
+    assert model.score(X[600:], truth[600:]) > 0.95
