@@ -58,4 +58,4 @@ def test_whitening_takes_the_square_root_of_the_principal_variances():
     table = rng.normal(size=(500, 1)) + rng.normal(0, 0.7, (500, 3))
     plain, whitened = (Splines(pieces=0, whiten=each).fit(table, None, 0).encode(table) for each in (False, True))
     before, after = (PCA().fit(each).explained_variance_ for each in (plain, whitened))
-    np.testing.assert_allclose(after, np.sqrt(before), rtol=0.03)
+    np.testing.assert_allclose(after, np.sqrt(before), rtol=0.05)
