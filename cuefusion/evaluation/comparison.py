@@ -12,6 +12,7 @@ from cuefusion.engine.copies import find_copies, grouped_sets
 from cuefusion.engine.problem import Problem
 from cuefusion.errors import DataError, GraphError, warn
 from cuefusion.estimators.classifier import FusionClassifier
+from cuefusion.estimators.detector import FusionDetector
 from cuefusion.evaluation.appending import appended
 from cuefusion.evaluation.contenders import Contenders, contenders, innermost
 from cuefusion.evaluation.prefit import apply_model, cohort, positions_of
@@ -38,8 +39,7 @@ def compare(
     """The figures behind `cuefusion.evaluate`, which documents the arguments and has their defaults."""
     if is_frozen(model):
         model, cv = model.estimator, "prefit"  # type: ignore[union-attr]
-    if hasattr(X, "fit") or not isinstance(model, FusionClassifier | None):
-        raise GraphError("The order of the arguments is evaluate(X, y, model), where model is a FusionClassifier.")
+    _check_model(X, model)
     model = model or FusionClassifier()
     views = model._views(X)
     if prefit := isinstance(cv, str) and cv == "prefit":
@@ -91,6 +91,18 @@ def compare(
         return score_trials(
             problem, field, splits, results, duplicates, names, unseen, balanced=balanced, prefit=prefit
         )
+
+
+def _check_model(X: Any, model: Any) -> None:
+    if hasattr(type(X), "fit"):  # A DataFrame has its columns as attributes.
+        raise GraphError("The order of the arguments is evaluate(X, y, model).")
+    if isinstance(model, FusionDetector):
+        raise GraphError(
+            "evaluate compares classifiers. To judge a FusionDetector, give its score_samples on labelled samples to "
+            "scikit-learn's roc_auc_score, with the normal ones as the positive class."
+        )
+    if not isinstance(model, FusionClassifier | None):
+        raise GraphError(f"In evaluate(X, y, model), the model must be a FusionClassifier, not {type(model).__name__}.")
 
 
 def _check_prefit(model: FusionClassifier, test: Any, integrators: Iterable[Any] | None) -> None:

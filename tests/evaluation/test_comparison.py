@@ -242,7 +242,8 @@ def test_results_do_not_depend_on_the_threads():
         ({"groups": np.arange(60) % 2}, DataError, "only 2"),
         ({"groups": np.arange(60) % 3}, DataError, "only one group"),
         ({"names": ["one"]}, DataError, "1 names"),
-        ({"model": "das"}, GraphError, "order of the arguments"),
+        ({"model": "das"}, GraphError, "must be a FusionClassifier, not str"),
+        ({"model": FusionDetector()}, GraphError, "To judge a FusionDetector"),
     ],
 )
 def test_bad_arguments_are_named(options, error, message):
@@ -284,3 +285,10 @@ def test_a_cue_too_rare_for_some_split_is_left_out_of_it(rows, tmp_path):
     assert result.fused.error < 0.1 < result.cues["c"].error
     assert result.cues["c"].coverage <= len(rows) / 60
     result.save_report(tmp_path / "report.html")
+
+
+def test_only_a_model_in_first_place_is_blamed_on_the_order():
+    with pytest.raises(GraphError, match="order of the arguments"):
+        evaluate(FusionClassifier(), *table_views())
+    with pytest.raises(DataError, match="1 names"):
+        evaluate(pd.DataFrame({"fit": [0.1, 0.2]}), [0, 1], names=["one"])
