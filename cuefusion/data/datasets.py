@@ -220,7 +220,11 @@ def _data_files(folder: Path, reading: Reading, wanted: Wanted | None) -> list[P
     has_classes = wanted is None and sum(map(holds_samples, folders)) > 1
     if wanted is not None and not any(map(reads_files_alone, wanted.values())):
         return tables
-    return tables if "image" in roles and ("label" in roles or not has_classes) else [folder]
+    if "image" in roles and ("label" in roles or not has_classes):
+        return tables
+    if "label" in roles and wanted is None:
+        warn(f"The labels in {listing(tables)} are left out, since no column names files. If one does, give --image.")
+    return [folder]
 
 
 def _files_of(dataset: Dataset) -> list[Path]:

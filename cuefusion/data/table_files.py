@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import attrs
+
 from cuefusion.contracts.input_kind import InputKind
 from cuefusion.data.cells import Delimited
 from cuefusion.data.dataset import Reading
@@ -24,6 +26,8 @@ def open_tables(paths: Sequence[Path], reading: Reading, trained: Mapping[str, I
         else:
             body = Typed.of_frame(path, read_frame(path)) if is_frame(path) else Delimited(path, reading.encoding)
             tables.append(Table(body, reading, trained))
+    if len(tables) == 1 and (name := tables[0].id_of_files()):
+        return [Table(tables[0].body, attrs.evolve(reading, image=name), trained)]
     return tables
 
 

@@ -122,6 +122,15 @@ class TableHead:
             and not self._listed.has_any(self._first_cells[column], below=False)
         )
 
+    def id_of_files(self) -> str | None:
+        """The only column besides the label and the group, if it holds ids that are the names of files."""
+        others = set(range(len(self.names))) - {self.roles.get(role) for role in ("label", "group")}
+        if len(others) != 1 or self.file_columns or self._known or self._reading.images or self._reading.id:
+            return None
+        name, cells = self.names[at := others.pop()], self._first_cells[at]
+        is_id = at == self.roles.get("id") or plain_name(name).endswith(("id", "name"))
+        return name if is_id and cells and all(self._listed.has_any([cell]) for cell in cells) else None
+
     def has_files(self, column: int) -> bool:
         """Whether any of the first files that a column names is there."""
         return self._listed.has_any(self._first_cells[column])

@@ -75,3 +75,17 @@ def test_names_as_a_mac_or_windows_takes_them(tmp_path, stored, typed, cell):
     touch(tmp_path, name, f"__MACOSX/{name}")
     (found,) = listed(tmp_path, "d.csv", [unicodedata.normalize(typed, cell)])
     assert (tmp_path / found).samefile(tmp_path / name)
+
+
+@pytest.mark.parametrize(("heading", "suffix"), [("id", ".jpg"), ("id", ""), ("image_id", "")])
+def test_the_ids_of_a_table_of_labels_may_name_files(tmp_path, heading, suffix):
+    wanted = ["images/01.jpg", "images/02.jpg"]
+    assert listed(touch(tmp_path, *wanted), "d.csv", [f"01{suffix}", f"02{suffix}"], heading) == wanted
+    assert read_dataset(tmp_path).labels.tolist() == ["x", "x"]
+
+
+def test_a_measurement_names_no_files_and_labels_are_not_dropped_in_silence(tmp_path):
+    (touch(tmp_path, "a/1.png", "b/2.png") / "d.csv").write_text("size,label\n1,x\n2,y\n")
+    assert read_dataset(tmp_path / "d.csv").roles == {"label": "label"}
+    with pytest.warns(UserWarning, match=r"labels in .*d\.csv are left out"):
+        assert read_dataset(tmp_path).labels.tolist() == ["a", "b"]
