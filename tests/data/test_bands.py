@@ -48,7 +48,9 @@ def test_a_fourth_channel_is_alpha_only_if_it_is_mostly_opaque_or_clear(tmp_path
     assert len(fitted(infrared).bands_) == 4
     assert (fitted(cut_out).decode(cut_out[0], None).rgb8[1:, 3:] == 255).all()
     tifffile.imwrite(tmp_path / "a.tif", infrared[0], photometric="rgb", extrasamples=["unassalpha"])
-    assert (fitted([tmp_path / "a.tif"]).bands_ is None) == (infrared.dtype == np.uint8)
+    assert len(fitted([tmp_path / "a.tif"]).bands_) == 4
+    tifffile.imwrite(tmp_path / "a.tif", cut_out[0], photometric="rgb", extrasamples=["unassalpha"])
+    assert fitted([tmp_path / "a.tif"]).bands_ is None
 
 
 @pytest.mark.parametrize(
@@ -62,6 +64,8 @@ def test_a_fourth_channel_is_alpha_only_if_it_is_mostly_opaque_or_clear(tmp_path
         (5, np.moveaxis(scenes(5)[0], 2, 0), "bands first"),
         (5, scenes(5)[0] / 10_000, "Scale it as they were"),
         (5, scenes(5)[0] * 100, "Scale it as they were"),
+        (5, scenes(5)[0] * [1, 1, 1, 1, 255], "its band 5 run from"),
+        (5, scenes(5)[0, ..., ::-1], "its band [45] run from"),
         (5, scenes(5)[0] * [1, 1, 1, 1, np.nan], "NaN"),
     ],
 )
@@ -115,6 +119,8 @@ def test_a_model_finds_the_band_that_matters_and_is_saved_with_it(tmp_path):
     assert list(model.model_.graph.branches["thumbnail"].branches) == ["band-1", "band-2"]
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").predict(scenes(2, seed=1)).tolist() == LABELS.tolist()
+    with pytest.raises(DataError, match="single image in a list"):
+        model.predict(scenes(2)[0])
     with pytest.raises(DataError, match="a range for each band"):
         model.predict(Views({"X": scenes(2)}, value_range=(0, 1)))
 

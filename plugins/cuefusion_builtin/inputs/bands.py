@@ -23,6 +23,7 @@ from cuefusion_builtin.inputs.raster import Raster
 from cuefusion_builtin.inputs.recognising import evenly
 
 _IMAGES_SEEN = 15
+_FAR_BEYOND = 10
 
 
 def count_bands(samples: Sequence[Any]) -> int:
@@ -77,15 +78,25 @@ def read_bands(sample: Any, bands: Sequence[ValueRange], ranges: Ranges, peaks: 
     if isinstance(sample, Masked):
         return with_mask(read_bands(sample.image, bands, ranges, peaks), sample.mask)
     planes = _planes(sample, len(bands))
-    if peaks is not None and is_unlike(planes, ranges, peaks):
-        raise DataError(
-            f"its values run from {planes.min():g} to {planes.max():g}, and the training images' from "
-            f"{np.min(bands):g} to {np.max(bands):g}. Scale it as they were"
-        )
+    if peaks is not None:
+        if is_unlike(planes, ranges, peaks):
+            raise _unlike("its values", planes, bands)
+        for number, (plane, own) in enumerate(zip(planes, bands, strict=True), 1):
+            # Beside brighter bands, one in other units or in the wrong place passes unnoticed.
+            limit = np.float64(_FAR_BEYOND * np.abs(own).max())
+            if 2 * np.count_nonzero(plane > limit) > plane.size:
+                raise _unlike(f"the values of its band {number}", plane, own)
     shares = np.empty(planes.shape, np.float32)
     for share, plane, (low, high) in zip(shares, planes, bands, strict=True):
         np.clip((plane - np.float64(low)) / (high - low), 0, 1, out=share)
     return Image.of_bands(shares)
+
+
+def _unlike(title: str, values: Array, trained: Any) -> DataError:
+    return DataError(
+        f"{title} run from {values.min():g} to {values.max():g}, and the training images' from "
+        f"{np.min(trained):g} to {np.max(trained):g}. Scale it as they were"
+    )
 
 
 def _planes(picture: Any, count: int) -> Array:

@@ -98,7 +98,7 @@ class Images(InputKind):
 
     def read(self, view: View) -> Source:
         shape = () if self.columns_ and hasattr(view.values, "columns") else getattr(view.values, "shape", ())
-        if len(shape) == 2 or shape[2:] in ((1,), (3,), (4,)):
+        if len(shape) == 2 or shape[2:] in ([(len(self.bands_),)] if self.bands_ else [(1,), (3,), (4,)]):
             raise DataError(
                 f"{view.title} should hold images, but has the shape of one, {shape}. Put a single image in a list."
             )

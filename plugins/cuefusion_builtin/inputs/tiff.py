@@ -151,8 +151,8 @@ def _channels(page: Any, depth: int) -> Channels:
         return "bands"
     if not page.extrasamples:
         return "unstated" if depth == 4 else "bands"
-    # Writers mark any fourth sample as alpha unless they are told otherwise, and deep ones seldom are.
-    is_doubtful = depth == 4 and page.bitspersample > 8 and page.extrasamples == (EXTRASAMPLE.UNASSALPHA,)
+    # Writers mark any fourth sample as alpha unless they are told otherwise.
+    is_doubtful = depth == 4 and page.extrasamples == (EXTRASAMPLE.UNASSALPHA,)
     return "doubtful" if is_doubtful else "colors"
 
 
