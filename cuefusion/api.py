@@ -3,7 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cuefusion.arrays import Array, Batch, blocks, concatenate, dense, length, stack, stored_values, take
+from cuefusion.arrays import (
+    Array,
+    Batch,
+    blocks,
+    concatenate,
+    dense,
+    has_bands_first,
+    length,
+    stack,
+    stored_values,
+    take,
+)
 from cuefusion.contracts.abilities import (
     AdaptsBranch,
     AdaptsToOneClass,
@@ -149,6 +160,7 @@ __all__ = [
     "fill_missing",
     "fit_machine",
     "fit_softmax",
+    "has_bands_first",
     "heavy_work",
     "is_missing",
     "k_means",

@@ -76,3 +76,9 @@ def earlier_equals(values: Array) -> Array:
     order, counts = np.argsort(values, kind="stable"), np.empty(len(values), dtype=np.intp)
     counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
     return counts
+
+
+def has_bands_first(shape: Sequence[int]) -> bool:
+    """Whether an image is shaped like (bands, height, width), and not like (height, width, bands)."""
+    first, second, third = shape
+    return third > 4 and (first != second == third or 2 * first <= min(second, third))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cuefusion.arrays import Array
+from cuefusion.arrays import Array, has_bands_first
 from cuefusion.errors import DataError
 
 _CHANNELS = (1, 3, 4)
@@ -16,7 +16,7 @@ Shape = tuple[int, ...]
 def as_column(array: Any, title: str) -> Array:
     """Labels, groups or ids, from a row, a column, a cell array or a one-hot matrix."""
     if array.dtype == object:
-        cells = [np.ravel(cell) for cell in array.flat]
+        cells = [np.ravel(cell if np.size(cell) else _blank_among(array)) for cell in array.flat]
         # Some collections repeat the labels once for each view.
         repeated = cells[0].size > 1 and all(np.array_equal(cell, cells[0]) for cell in cells)
         array = cells[0] if repeated else np.concatenate(cells)
@@ -27,9 +27,15 @@ def as_column(array: Any, title: str) -> Array:
                 return hot.argmax(axis=1)
         raise DataError(f"{title} should have one value for each sample, or be one-hot, but has shape {array.shape}.")
     values = array.ravel()
-    if values.dtype.kind in "SU":
-        return np.strings.strip(values.astype(str))
+    if values.dtype.kind == "S":
+        values = np.strings.decode(values, "utf-8", "backslashreplace")
+    if values.dtype.kind == "U":
+        return np.strings.strip(values)
     return values.astype(np.int64) if values.dtype.kind == "f" and (values % 1 == 0).all() else values
+
+
+def _blank_among(cells: Array) -> str | float:
+    return "" if any(np.asarray(cell).dtype.kind == "U" for cell in cells.flat) else np.nan
 
 
 def sample_axes(shape: Shape, like: Shape | None, matlab: bool) -> Sequence[int]:
@@ -56,8 +62,4 @@ def by_sample(matrix: Any, count: int, axes: Sequence[int], title: str) -> Any:
     if matrix.ndim < 3:
         return matrix.reshape(count, 1) if matrix.ndim == 1 else matrix.T if axis else matrix
     matrix = np.moveaxis(matrix, axis, 0)
-    if matrix.ndim == 4:
-        first, height, width = matrix.shape[1:]
-        if first < min(height, width) and width not in _CHANNELS and (first <= max(_CHANNELS) or height == width):
-            return np.moveaxis(matrix, 1, -1)
-    return matrix
+    return np.moveaxis(matrix, 1, -1) if matrix.ndim == 4 and has_bands_first(matrix.shape[1:]) else matrix

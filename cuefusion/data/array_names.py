@@ -45,11 +45,11 @@ def split_names(names: Collection[str], views: Collection[str]) -> dict[str, tup
 
 
 def _cuts(name: str) -> list[tuple[str, str]]:
-    """Each word for a part that starts or ends the name, or stands between underscores, with the rest of the name."""
+    """Each word for a part that starts the name, ends it but for a number, or stands between underscores; and the rest."""
     return [
         (word, "_".join(filter(None, (name[: match.start()], name[match.end() :]))))
         for word in _PARTS
-        for match in re.finditer(rf"^{word}[_ -]?|[_ -]?{word}$|_{word}_", name, re.IGNORECASE)
+        for match in re.finditer(rf"^{word}[_ -]?|[_ -]?{word}(?=\d*$)|_{word}_", name, re.IGNORECASE)
     ]
 
 

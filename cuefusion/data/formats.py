@@ -17,6 +17,16 @@ _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": 
 _FRAMES = {".parquet": "read_parquet", ".pq": "read_parquet", ".feather": "read_feather", ".arrow": "read_feather"}
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zip": None}
 _PACKAGES = _WORKBOOKS | dict.fromkeys(_FRAMES, "pyarrow") | {".zst": "zstandard"}
+ONE_ARRAY = "holds one array without a name. Save it with its labels, as np.savez(path, X=X, y=y) does"
+_NOT_READ = {
+    ".numbers": "is from Numbers. Export it as CSV or for Excel",
+    ".npy": ONE_ARRAY,
+    **dict.fromkeys((".tar", ".tgz"), "is an archive. Unpack it"),
+    **dict.fromkeys(
+        (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".sav", ".dta", ".sas7bdat", ".rds", ".xlsb"),
+        "is in a format that is not read. Save it as CSV or Parquet",
+    ),
+}
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 
 
@@ -44,6 +54,12 @@ def is_frame(path: Path) -> bool:
 
 def is_table(path: Path) -> bool:
     return _unpacked(path).suffix.lower() in DELIMITED or is_workbook(path) or is_frame(path) or is_sheet(path)
+
+
+def refuse_other_formats(path: Path) -> None:
+    """Any other file is tried as delimited text, and these would fail with a message about its encoding."""
+    if advice := _NOT_READ.get(_unpacked(path).suffix.lower()):
+        raise DataError(f"{path} {advice}.")
 
 
 def file_of(path: Path) -> Path:

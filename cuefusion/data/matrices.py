@@ -11,7 +11,7 @@ import numpy as np
 from cuefusion.data.array_axes import Shape, as_column, by_sample, sample_axes, sample_count
 from cuefusion.data.array_names import other_roles, split_names
 from cuefusion.data.dataset import Dataset, Reading, Wanted
-from cuefusion.data.formats import explaining_failure
+from cuefusion.data.formats import ONE_ARRAY, explaining_failure
 from cuefusion.errors import DataError, listing, warn
 from cuefusion.samples.views import Views
 
@@ -82,6 +82,8 @@ def _load(path: Path, reading: Reading) -> Arrays:
             stored = loadmat(file) if path.suffix.lower() == ".mat" else np.load(file, allow_pickle=False)
         except NotImplementedError as error:
             raise DataError(f"{path} is in MATLAB's HDF5 format. Save it again with the option -v7.") from error
+        if isinstance(stored, np.ndarray):
+            raise DataError(f"{path} {ONE_ARRAY}.")
         return dict(_flat(stored, reading))
 
 

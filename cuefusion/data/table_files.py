@@ -8,7 +8,15 @@ import attrs
 from cuefusion.contracts.input_kind import InputKind
 from cuefusion.data.cells import Delimited
 from cuefusion.data.dataset import Reading
-from cuefusion.data.formats import is_frame, is_sheet, is_workbook, read_frame, read_sheets, stem_of
+from cuefusion.data.formats import (
+    is_frame,
+    is_sheet,
+    is_workbook,
+    read_frame,
+    read_sheets,
+    refuse_other_formats,
+    stem_of,
+)
 from cuefusion.data.tables import Table
 from cuefusion.data.typed_cells import Typed
 from cuefusion.errors import DataError, listing, warn
@@ -19,11 +27,8 @@ def open_tables(paths: Sequence[Path], reading: Reading, trained: Mapping[str, I
     for path in paths:
         if is_workbook(path) or is_sheet(path):
             tables += _sheets(path, reading, trained)
-        elif path.suffix.lower() == ".numbers":
-            raise DataError(f"Export {path} from Numbers as CSV or for Excel.")
-        elif {".tar", ".tgz"} & set(map(str.lower, path.suffixes[-2:])):
-            raise DataError(f"{path} is an archive. Unpack it.")
         else:
+            refuse_other_formats(path)
             body = Typed.of_frame(path, read_frame(path)) if is_frame(path) else Delimited(path, reading.encoding)
             tables.append(Table(body, reading, trained))
     if len(tables) == 1 and (name := tables[0].id_of_files()):

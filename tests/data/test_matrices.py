@@ -82,6 +82,7 @@ def save(path, **arrays):
         "trainX trainY testX testY",
         "Xtr Ytr Xte Yte",
         "X y X_test y_test",
+        "Xtrain1 ytrain Xtest1 ytest",
         "trX trY teX teY",
         "train_images train_labels val_images val_labels",
         "train_set_x train_set_y test_set_x test_set_y",
@@ -133,6 +134,8 @@ def test_one_hot_labels(tmp_path, form):
         ((5, 8, 9, 3), (0, 1, 2, 3)),
         ((5, 8, 9, 3), (0, 3, 1, 2)),
         ((5, 8, 8, 6), (0, 3, 1, 2)),
+        ((7, 12, 16, 5), (0, 3, 1, 2)),
+        ((5, 8, 8, 13), (0, 3, 1, 2)),
         ((5, 8, 9, 3), (1, 2, 3, 0)),
         ((8, 8, 8, 3), (1, 2, 3, 0)),
         ((3, 8, 8, 3), (1, 2, 3, 0)),
@@ -156,3 +159,19 @@ def test_samples_in_columns_are_known_from_training(tmp_path):
 def test_a_matlab_list_is_no_view(tmp_path):
     with pytest.warns(UserWarning, match="left out: order"):
         assert list(read_dataset(save(tmp_path / "a.mat", X=FIRST, y=LABELS, order=np.arange(4))).data.views) == ["X"]
+
+
+def test_labels_as_bytes_or_with_an_empty_cell(tmp_path):
+    path = save(tmp_path / "a.npz", X=FIRST, y=["é".encode(), b"b"] * 2)
+    assert read_dataset(path).labels.tolist() == ["é", "b"] * 2
+    with pytest.warns(UserWarning, match="no label, and are left out: 2"):
+        dataset = read_dataset(save(tmp_path / "a.mat", X=FIRST, y=cells("a", "", "b", "a")))
+    np.testing.assert_array_equal(dataset.data["X"], FIRST[[0, 2, 3]])
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz"])
+def test_a_lone_array_is_told_how_to_be_saved(tmp_path, name):
+    with (tmp_path / name).open("wb") as file:
+        np.save(file, FIRST)
+    with pytest.raises(DataError, match=r"np\.savez"):
+        read_dataset(tmp_path / name)

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from cuefusion import Masked
-from cuefusion.api import Array, DataError, Image, blocks, parallel_map, stage
+from cuefusion.api import Array, DataError, Image, blocks, has_bands_first, parallel_map, stage
 from cuefusion_builtin.inputs import jpeg
 from cuefusion_builtin.inputs.limits import check_size
 from cuefusion_builtin.inputs.ranges import (
@@ -81,8 +81,7 @@ def raster_if_any_bands(picture: Any) -> Raster | None:
 
 def check_bands_last(values: Array) -> None:
     """Refuse what is shaped like (bands, height, width)."""
-    first, second, third = np.atleast_3d(values).shape
-    if third > 4 and (first != second == third or 2 * first <= min(second, third)):
+    if has_bands_first(np.atleast_3d(values).shape):
         raise DataError(
             f"an image's shape is (height, width, bands), and {values.shape} seems to have its bands first. Move them "
             "last, as np.moveaxis(image, 0, -1) does"
