@@ -45,7 +45,7 @@ def split_names(names: Collection[str], views: Collection[str]) -> dict[str, tup
 
 
 def _cuts(name: str) -> list[tuple[str, str]]:
-    """Each word for a part that starts the name, ends it but for a number, or stands between underscores; and the rest."""
+    """Each word for a part, at the start, before any final digits or between underscores, and the rest of the name."""
     return [
         (word, "_".join(filter(None, (name[: match.start()], name[match.end() :]))))
         for word in _PARTS

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, Stratif
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from cuefusion import Branch, FusionClassifier, Precomputed, Views, evaluate
+from cuefusion import Branch, FusionClassifier, FusionDetector, Precomputed, Views, evaluate
 from cuefusion.api import DataError, GraphError, MarginIntegrator
 from cuefusion.contracts.registry import registry
 from cuefusion.errors import PluginError
