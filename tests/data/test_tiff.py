@@ -178,3 +178,12 @@ def test_truncated_channels_are_refused(written):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(DataError, match="truncated"):
         read_raster(path)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+@pytest.mark.parametrize("options", [{}, {"compression": "lzw"}])
+def test_bands_last_as_tifffile_saves_them_by_default(written, count, options):
+    values = np.moveaxis(BANDS[:count], 0, 2)
+    raster = read_raster(written((values, options)))
+    assert raster.channels == "bands"
+    np.testing.assert_array_equal(raster.values, values)

@@ -18,6 +18,7 @@ from cuefusion_builtin.inputs.limits import check_size
 from cuefusion_builtin.inputs.raster import Channels, Raster, explaining_failure, upright
 
 _BAND_AXES = "CES"  # Channel, wavelength and sample, in tifffile's letters.
+_NARROWEST_PAGE = 16
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _ONE_SAMPLE = (*_GREYS, PHOTOMETRIC.PALETTE)
 _AS_STORED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
@@ -32,6 +33,10 @@ def decode(content: bytes, format_1: bool = False) -> Raster:
     """The file's one picture. Models of `format_1` were trained on first pages, and knew no bands."""
     with explaining_failure():
         page, series = _picture(content, format_1)
+        if series is not None and _has_a_page_for_each_row(series):
+            check_size(*series.shape)
+            _check_whole(series, content)
+            return Raster(series.asarray(maxworkers=1), None, "bands")
         depth = (series or page).size // (page.imagelength * page.imagewidth)
         check_size(page.imagelength, page.imagewidth, depth)
         if series is None and _is_for_pillow(page):
@@ -65,12 +70,18 @@ def _picture(content: bytes, first_page: bool = False, **flags: Any) -> tuple[An
         return _picture(content, is_ome=False)  # It describes a set of files, of which this is one.
     pictures = [each for each in shown if each is main or not _is_preview(each, main)]
     count = sum(math.prod(n for axis, n in _axes(each) if axis not in "YX" + _BAND_AXES) for each in pictures)
-    if count > 1:
+    if count > 1 and not (len(pictures) == 1 and _has_a_page_for_each_row(main)):
         raise DataError(
             f"a stack of {count} pages that are not marked as channels. Save each page as a file, or mark them as the "
             "channels of an ImageJ or OME file"
         )
     return main.keyframe, main if main.size > main.keyframe.size else None
+
+
+def _has_a_page_for_each_row(series: Any) -> bool:
+    """So tifffile saves an array of (height, width, bands) by default. Such pages are too narrow to be pictures."""
+    *sides, last = series.shape
+    return series.kind == "shaped" and series.axes == "QYX" and last < _NARROWEST_PAGE and 2 * last <= min(sides)
 
 
 def _axes(series: Any) -> list[tuple[str, int]]:
@@ -107,11 +118,14 @@ def _starting_at(page: Any, content: bytes) -> bytes:
     return content if content[start:end] == offset else content[:start] + offset + content[end:]
 
 
+def _check_whole(pages: Any, content: bytes) -> None:
+    if any(max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > len(content) for page in pages):
+        raise DataError("a truncated TIFF file")
+
+
 def _samples(page: Any, series: Any, content: bytes) -> Array:
     """(height, width, channels), as stored."""
-    for each in series or [page]:
-        if max(map(sum, zip(each.dataoffsets, each.databytecounts, strict=True))) > len(content):
-            raise DataError("a truncated TIFF file")
+    _check_whole(series or [page], content)
     source = series or page
     is_plain = series is None and page.bitspersample in (8, 16) and page.photometric in _AS_STORED
     # libtiff undoes LZW half as fast again as tifffile does.
