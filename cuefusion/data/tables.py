@@ -35,6 +35,15 @@ class Table(TableHead):
 
     def files(self, column: int) -> list[Any]:
         """The files that a column names. Those with the role of the image come with their masks."""
+        if column not in self._files:
+            self._files[column] = self._located(column)
+        return list(self._files[column])
+
+    @cached_property
+    def _files(self) -> dict[int, list[Any]]:
+        return {}
+
+    def _located(self, column: int) -> list[Any]:
         cells = self.typed(column).fillna("").map(tidy).tolist()
         role = "mask" if column == self.roles.get("mask") else "image"
         hints = f"{self.stem} {self.names[column]} {role}"

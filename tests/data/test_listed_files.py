@@ -35,8 +35,9 @@ def test_a_name_that_is_missing_from_its_folder_is_not_taken_from_another(tmp_pa
 
 
 def test_a_folder_that_the_table_is_not_named_after_is_named(tmp_path):
-    with pytest.warns(UserWarning, match=r"new\.csv names are taken from .*train\.$"):
+    with pytest.warns(UserWarning, match=r"new\.csv names are taken from .*train\.$") as caught:
         listed(touch(tmp_path, "train/0.png"), "new.csv", ["0.png"])
+    assert len(caught) == 1
 
 
 def test_a_stray_workbook_changes_no_folder(tmp_path):
