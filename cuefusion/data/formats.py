@@ -2,7 +2,6 @@
 
 import csv
 import unicodedata
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -73,32 +72,6 @@ def stem_of(path: Path) -> str:
 
 def _unpacked(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
-
-
-def sheets_of(path: Path) -> list[Path]:
-    import pandas as pd  # Importing pandas takes longer than predicting an image.
-
-    with _reading_workbook(path), pd.ExcelFile(path.absolute()) as book:
-        return [path / name for name in book.sheet_names]
-
-
-def read_sheets(path: Path) -> dict[Path, Any]:
-    """The cells of a sheet, or of each sheet of a workbook, with the types that they are stored in."""
-    import pandas as pd
-
-    book = file_of(path)
-    with _reading_workbook(book):
-        wanted = [path.name] if is_sheet(path) else None
-        sheets = pd.read_excel(book.absolute(), wanted, header=None, dtype=object, na_filter=False)
-    return {book / name: cells for name, cells in sheets.items()}
-
-
-@contextmanager
-def _reading_workbook(path: Path) -> Iterator[None]:
-    with explaining_failure(path), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # It remarks on each style that it does not know.
-        warnings.filterwarnings("ignore", "The xlrd engine")
-        yield
 
 
 def read_frame(path: Path) -> Any:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from cuefusion.data.folders import contents, holds_samples, tables_among
-from cuefusion.data.formats import is_matrices, is_table, is_workbook, sheets_of, stem_of
+from cuefusion.data.formats import is_matrices, is_table, is_workbook, stem_of
+from cuefusion.data.sheets import sheets_of
 from cuefusion.errors import DataError, listing, warn
 
 _PART = re.compile(r"(?P<train>train(ing)?)|(?P<test>test(ing)?)|(?P<validation>val(id(ation)?)?)")

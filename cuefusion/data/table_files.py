@@ -13,10 +13,10 @@ from cuefusion.data.formats import (
     is_sheet,
     is_workbook,
     read_frame,
-    read_sheets,
     refuse_other_formats,
     stem_of,
 )
+from cuefusion.data.sheets import read_sheets
 from cuefusion.data.tables import Table
 from cuefusion.data.typed_cells import Typed
 from cuefusion.errors import DataError, listing, warn
@@ -38,22 +38,22 @@ def open_tables(paths: Sequence[Path], reading: Reading, trained: Mapping[str, I
 
 def _sheets(path: Path, reading: Reading, trained: Mapping[str, InputKind]) -> list[Table]:
     """The sheets that hold samples, and not notes: those with a role or a model's column, and any of their length."""
-    sheets = {sheet: cells for sheet, cells in read_sheets(path).items() if cells.size}
+    sheets = {sheet: content for sheet, content in read_sheets(path).items() if content.height}
     if len(sheets) < 2:
         if not sheets:
             raise DataError(f"{path} is empty.")
         return [Table(Typed.of_sheet(path, sheets.popitem()[1]), reading, trained)]
     tables, faults = {}, {}
-    for sheet, cells in sheets.items():
+    for sheet, content in sheets.items():
         try:
-            tables[sheet] = Table(Typed.of_sheet(sheet, cells), reading, trained)
+            tables[sheet] = Table(Typed.of_sheet(sheet, content), reading, trained)
         except DataError as error:
             faults[sheet] = error
     lengths = {len(table.lines) for table in tables.values() if _has_samples(table, trained)}
     used = {sheet: table for sheet, table in tables.items() if not lengths or len(table.lines) in lengths}
     for sheet, fault in faults.items():
         # One that is shorter than any table is a note. A longer one may be the data, with a slip in it.
-        if 2 * len(sheets[sheet]) >= min((len(table.lines) for table in used.values()), default=0):
+        if 2 * sheets[sheet].height >= min((len(table.lines) for table in used.values()), default=0):
             raise fault
     if notes := [sheet.name for sheet in sheets if sheet not in used]:
         warn(f"These sheets of {path} hold no samples, and are left out: {listing(notes)}.")

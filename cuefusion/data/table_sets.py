@@ -1,6 +1,7 @@
 """Reads some tables as one data set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
@@ -9,7 +10,7 @@ from cuefusion.contracts.input_kind import InputKind
 from cuefusion.data.batches import stack_batches
 from cuefusion.data.dataset import Dataset, Reading, Wanted, reads_files_alone, trained_columns
 from cuefusion.data.features import Block, check_unused, kept_names, trained_block, training_blocks
-from cuefusion.data.formats import is_sheet
+from cuefusion.data.formats import file_of, is_sheet
 from cuefusion.data.guessed_roles import check_guessed_roles
 from cuefusion.data.joining import Join, unannounced_id
 from cuefusion.data.table_files import open_tables
@@ -39,7 +40,8 @@ def _joined(opened: list[Table], reading: Reading, wanted: Wanted | None, traine
     for trained_kinds in by_subject.values():
         reading = attrs.evolve(reading, group=trained_kinds[0].subject_)
         opened = [Table(table.body, reading, trained) for table in opened]
-    tables = stack_batches(opened, reading, wanted)
+    with _suspecting_a_stray(opened):
+        tables = stack_batches(opened, reading, wanted)
     if reading.id is None and not by_subject and (key := unannounced_id(tables, trained)):
         tables = [Table(table.body, attrs.evolve(reading, id=key), trained) for table in opened]
     names = [name for table in tables for name in table.names]
@@ -47,8 +49,9 @@ def _joined(opened: list[Table], reading: Reading, wanted: Wanted | None, traine
     blocks = {view: trained_block(tables, reading, view, kinds) for view, kinds in (wanted or {}).items()}
     of_visits = {block.table for view, block in blocks.items() if block and view not in by_subject}
     subjects = [block.table for block in blocks.values() if block and of_visits and block.table not in of_visits]
-    join = Join(tables, wanted is None, subjects)
-    labels = join.shared("label")
+    with _suspecting_a_stray(opened):
+        join = Join(tables, wanted is None, subjects)
+        labels = join.shared("label")
     if wanted is None:
         for table in tables:
             check_guessed_roles(table, reading, joined=bool(join.subjects))
@@ -72,6 +75,20 @@ def _joined(opened: list[Table], reading: Reading, wanted: Wanted | None, traine
         del roles["image"]  # It is one of the features, whose kinds the model reports.
     data = Views(views, keep=kept_names(tables, reading), kinds=kinds, decimals=_decimals(found))
     return Dataset(data, join.ids, labels, join.groups, roles=roles)
+
+
+@contextmanager
+def _suspecting_a_stray(tables: Sequence[Table]) -> Iterator[None]:
+    """Tables often fail to fit together because a folder holds one that is no data, such as sample_submission.csv."""
+    try:
+        yield
+    except DataError as error:
+        if len({file_of(table.path) for table in tables}) < 2:
+            raise
+        largest = max(tables, key=lambda table: len(table.names) * len(table.lines))
+        raise DataError(
+            f"{error} If a table is no part of the data, give only those that are, such as {largest.path}."
+        ) from error
 
 
 def _decimals(blocks: Sequence[Block]) -> dict[str, str]:

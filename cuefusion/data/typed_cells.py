@@ -12,6 +12,7 @@ import pandas as pd
 
 from cuefusion.data.formats import is_frame
 from cuefusion.data.headers import LINES_SAMPLED, find_header
+from cuefusion.data.sheets import Sheet
 from cuefusion.data.spelling import BLANKS, tidy
 from cuefusion.errors import DataError, listing, warn
 from cuefusion.samples.view import is_missing
@@ -33,8 +34,18 @@ class Typed:
         self.numeric = {at for at, column in enumerate(first.T) if any(map(_is_number, column))}
 
     @classmethod
-    def of_sheet(cls, path: Path, cells: Any) -> Self:
-        row, header = find_header([list(map(_as_text, row)) for row in _first_rows(cells)], path)
+    def of_sheet(cls, path: Path, sheet: Sheet) -> Self:
+        if sheet.uncomputed:
+            raise DataError(
+                f"In {path}, line {sheet.uncomputed[0] + 1} has a formula with no stored value. Open the workbook in "
+                "Excel or LibreOffice and save it, so that its formulas are computed."
+            )
+        cells = sheet.cells
+        sample = [list(map(_as_text, row)) for row in _first_rows(cells)]
+        row, header = find_header(sample, path)
+        # Headings that are merged down make a header of several rows, of which the lowest names the columns.
+        if (lowest := max((rows[-1] for rows in sheet.merged if row in rows), default=row)) > row:
+            row, header = find_header([[]] * lowest + sample[lowest:], path)
         cells = cells.set_axis(cells.index + 1).iloc[row + 1 :]
         filled = cells.map(_as_text).map(str.strip).to_numpy() != ""
         for line, _ in np.argwhere(filled[:, len(header) :])[:1]:

@@ -1,10 +1,12 @@
 """Workbooks, saved DataFrames and compressed files give what the same table gives as plain CSV."""
 
+import re
 import sys
 import zipfile
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -73,6 +75,44 @@ def test_faulty_cells_of_a_sheet_are_named_by_line(tmp_path):
         assert columns(read_dataset(save(PLAIN.assign(a=[1, 2, "#DIV/0!"]), tmp_path / "d.xlsx"))) == {
             "a": [1, 2, None]
         }
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path, suffix):
+    frame = pd.DataFrame({"label": list("xxxyy"), "subject": list("ppqrr"), "id": range(5), "a": [1, None, 3, 4, 5]})
+    frame.set_index(["label", "subject", "id"]).to_excel(tmp_path / f"d.{suffix}", startrow=2, startcol=1)
+    dataset = read_dataset(tmp_path / f"d.{suffix}", group="subject")
+    assert (dataset.labels.tolist(), dataset.groups.tolist()) == (list("xxxyy"), list("ppqrr"))
+    assert columns(dataset) == {"a": [1, None, 3, 4, 5]}
+
+
+def test_a_header_may_be_merged_over_two_rows(tmp_path):
+    rows = [["Mice"], ["id", "Size", None, "label"], [None, "a", "b"], ["p", 1, 2, "x"], ["q", 3, 4], ["r", 5, 6, "y"]]
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "d.xlsx", one=rows))
+    for area in ("A1:D1", "A2:A3", "B2:C2", "D2:D3", "D4:D5"):
+        book.active.merge_cells(area)
+    book.save(path)
+    dataset = read_dataset(path)
+    assert (dataset.labels.tolist(), columns(dataset)) == (list("xxy"), {"a": [1, 3, 5], "b": [2, 4, 6]})
+
+
+def test_a_formula_needs_its_stored_value(tmp_path):
+    path = save(PLAIN.assign(b=[3, "=A3*2", '=""']), tmp_path / "d.xlsx")
+    with pytest.raises(DataError, match="line 3 has a formula with no stored value"):
+        read_dataset(path)
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "computed.xlsx", "w") as new:
+        for name in old.namelist():
+            xml = re.sub(rb"(A3\*2</f>)<v ?(/>|></v>)", rb"\1<v>5</v>", old.read(name))
+            new.writestr(name, xml.replace(b'<c r="C4"', b'<c r="C4" t="str"'))
+    assert columns(read_dataset(tmp_path / "computed.xlsx"))["b"] == [3, 5, None]
+
+
+@pytest.mark.parametrize("stray", [{"id": [8, 9]}, {"id": [1, 2, 3]}, {}])
+def test_a_table_that_does_not_belong_is_met_with_advice(tmp_path, stray):
+    save(PLAIN.assign(id=[1, 2, 3]), tmp_path / "visits.csv")
+    save(pd.DataFrame(stray or {"row": [8, 9]}).assign(label="x"), tmp_path / "sample_submission.csv")
+    with pytest.raises(DataError, match=r"give only those that are, such as .*visits\.csv"):
+        read_dataset(tmp_path)
 
 
 def test_a_stored_number_is_what_a_model_saw_as_text(tmp_path):
