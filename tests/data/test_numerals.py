@@ -131,6 +131,17 @@ def test_durations_may_come_back_as_text(write, seconds):
             np.testing.assert_array_equal(new_rows(fitted(training).kind, new)[:, 1], seconds)
 
 
+def test_durations_and_plain_numbers_do_not_stand_for_each_other(tmp_path):
+    frame = pd.DataFrame({"x": [0.5, 1, 2], "took": pd.to_timedelta([12, 36, 48], unit="h")})
+    frame.to_excel(tmp_path / "d.xlsx", index=False)
+    for new in (tmp_path / "d.xlsx", days := frame.assign(took=[0.5, 1.5, 2]), days.astype(str)):
+        with pytest.raises(DataError, match="'took' had durations in training, but holds plain numbers"):
+            new_rows(fitted(frame).kind, new)
+    with pytest.raises(DataError, match="'took' holds durations, but had plain numbers"):
+        new_rows(fitted(days).kind, frame)
+    assert np.isnan(new_rows(fitted(frame).kind, frame.assign(took=np.nan))[:, 1]).all()
+
+
 @pytest.mark.parametrize("text", ['p,label\n1.250,a\n"2,5",b\n', "x\tp\tlabel\n0.5\t1.250\ta\n1\t2,5\tb\n"])
 def test_one_stray_comma_does_not_make_thousands_of_decimals(write, text):
     with pytest.raises(DataError, match=r"line 2, 'p' is '1\.250'"):

@@ -30,7 +30,7 @@ from cuefusion.api import (
     stored_values,
     unmasked,
 )
-from cuefusion_builtin.inputs.cells import Claim, check_parsed, is_scalar_column, some_levels
+from cuefusion_builtin.inputs.cells import Claim, as_column, check_parsed, is_scalar_column, some_levels
 from cuefusion_builtin.inputs.units import Units
 from cuefusion_builtin.tables.default import table_branches
 
@@ -58,7 +58,7 @@ class Numbers(InputKind):
     """None if new rows are not checked against them."""
     decimals_: dict[str, str] | None = learned()
     durations_: bool | None = learned()
-    """Whether training had durations, which may then come as text."""
+    """Whether training had durations, which may then come as text, but not as plain numbers."""
 
     holds, noun, numeric = "vector", "rows of numbers", True
 
@@ -114,7 +114,9 @@ class Numbers(InputKind):
     def read(self, view: View) -> Source:
         name = view.title
         matrix: Batch
-        if self.columns_ is not None and hasattr(view.values, "columns"):
+        if self.durations_:
+            matrix = _in_seconds(as_column(view, self.columns_))[:, None]
+        elif self.columns_ is not None and hasattr(view.values, "columns"):
             matrix = self._from_frame(view)
         elif _is_typed(view) and self.width_ == 1:
             matrix = self._from_cells(view)[:, None]
@@ -146,8 +148,10 @@ class Numbers(InputKind):
         return _as_matrix(frame, view.title)
 
     def _from_cells(self, view: View) -> Array:
-        if view.cells.dtype.kind == "m":
-            return view.cells.dt.total_seconds().to_numpy()
+        if _holds_durations(view):
+            raise DataError(
+                f"The column {view.name!r} holds durations, but had plain numbers in training. Give it in their unit."
+            )
         if not _is_typed(view):
             raise _NotNumbers(f"The column {view.name!r} should hold a number in each row.")
         codes, levels = view.levels
@@ -158,9 +162,7 @@ class Numbers(InputKind):
             for code, cell in zip(codes, view.cells, strict=True):
                 if isinstance(cell, float | np.floating):
                     values[code] = cell
-        if self.durations_:
-            values = np.where(np.isnan(values), list(map(_seconds, levels)), values)
-        check_parsed(view, values, "durations" if self.durations_ else "numbers", bool(self.untidy_))
+        check_parsed(view, values, "numbers", bool(self.untidy_))
         return values[codes]
 
     def _name(self, view: View) -> str:
@@ -183,6 +185,20 @@ class Numbers(InputKind):
 def _is_typed(view: View) -> bool:
     """Whether the view is a column of single values that are not stored as numbers."""
     return view.cells is not None and view.cells.dtype.kind not in "biuf" and np.ndim(view.first) == 0
+
+
+def _in_seconds(column: View) -> Array:
+    if column.cells.dtype.kind == "m":
+        return column.cells.dt.total_seconds().to_numpy()
+    codes, levels = column.levels
+    if numbers := [level for level in levels if not math.isnan(parse_number(level, "."))]:
+        raise DataError(
+            f"The column {column.name!r} had durations in training, but holds plain numbers such as {numbers[0]}, "
+            "whose unit is unknown (pandas' to_excel writes days). Give durations, or text such as 1 days 02:30:00."
+        )
+    values = np.array(list(map(_seconds, levels)))
+    check_parsed(column, values, "durations", tolerated=False)
+    return values[codes]
 
 
 def _seconds(text: str) -> float:
