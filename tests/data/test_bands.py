@@ -65,6 +65,8 @@ def test_a_fourth_channel_is_alpha_only_if_it_is_mostly_opaque_or_clear(tmp_path
         (5, scenes(5)[0] / 10_000, "Scale it as they were"),
         (5, scenes(5)[0] * 100, "Scale it as they were"),
         (5, scenes(5)[0] * [1, 1, 1, 1, 255], "its band 5 run from"),
+        (5, scenes(5)[0] / [1, 1, 255, 1, 1], "its band 3 run from"),
+        (2, scenes(2)[0] / [1, 16], "its band 2 run from"),
         (5, scenes(5)[0, ..., ::-1], "its band [45] run from"),
         (5, scenes(5)[0] * [1, 1, 1, 1, np.nan], "NaN"),
     ],
@@ -72,6 +74,19 @@ def test_a_fourth_channel_is_alpha_only_if_it_is_mostly_opaque_or_clear(tmp_path
 def test_what_is_unlike_training_is_refused(trained, given, cause):
     with pytest.raises(DataError, match=cause):
         fitted(scenes(trained)).decode(given, None)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        np.zeros((12, 12, 5)),
+        np.ones((12, 12, 5)) * [0, 3, 1, 0, 2],
+        scenes(5)[0] / [2, 3, 8, 12, 20],
+        scenes(5)[0] * [1, 0, 1, 1, 1],
+    ],
+)
+def test_a_dark_frame_or_a_dead_band_is_answered(given):
+    assert fitted(scenes(5)).decode(given, None).bands.shape == (5, 12, 12)
 
 
 def test_three_bands_stand_for_colours_but_not_for_grey(tmp_path):

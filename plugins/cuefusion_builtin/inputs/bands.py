@@ -47,8 +47,8 @@ def _bands_in(raster: Raster, picture: Any) -> int:
     return 0 if 2 * np.count_nonzero(last == opaque_level(raster.values)) > np.count_nonzero(last) else 4
 
 
-def measure_bands(samples: Sequence[Any], count: int) -> tuple[tuple[ValueRange, ...], ValueRange]:
-    """The range of each band over all these images, and the peaks of the dimmest and the brightest image."""
+def measure_bands(samples: Sequence[Any], count: int) -> tuple[tuple[ValueRange, ...], ValueRange, tuple[float, ...]]:
+    """Each band's range over these images, the peaks of the dimmest and brightest image, and each band's least peak."""
 
     def measure(picture: Any) -> list[Extent]:
         return [Extent.of(band) for band in _planes(picture, count)]
@@ -57,8 +57,10 @@ def measure_bands(samples: Sequence[Any], count: int) -> tuple[tuple[ValueRange,
     wholes = {name: _covering(own) for name, own in found.items()}
     check_one_scale(wholes)
     peaks = [each.peak for each in wholes.values() if each.low < each.high] or [1.0]
-    ranges = tuple(_range_of(_covering(band)) for band in zip(*found.values(), strict=True))
-    return ranges or ((0.0, 1.0),) * count, (min(peaks), max(peaks))
+    bands = list(zip(*found.values(), strict=True))
+    ranges = tuple(_range_of(_covering(band)) for band in bands)
+    dimmest = tuple(min((each.peak for each in band if each.low < each.high), default=0.0) for band in bands)
+    return ranges or ((0.0, 1.0),) * count, (min(peaks), max(peaks)), dimmest
 
 
 def _covering(extents: Sequence[Extent]) -> Extent:
@@ -73,23 +75,37 @@ def _range_of(band: Extent) -> ValueRange:
     return low, high if high > low else low + max(abs(low), 1)
 
 
-def read_bands(sample: Any, bands: Sequence[ValueRange], ranges: Ranges, peaks: Ranges | None) -> Image:
+def read_bands(
+    sample: Any, bands: Sequence[ValueRange], ranges: Ranges, peaks: Ranges | None, dimmest: Sequence[float]
+) -> Image:
     """Decode one sample, with each band scaled to its range. With `peaks`, one on another scale is refused."""
     if isinstance(sample, Masked):
-        return with_mask(read_bands(sample.image, bands, ranges, peaks), sample.mask)
+        return with_mask(read_bands(sample.image, bands, ranges, peaks, dimmest), sample.mask)
     planes = _planes(sample, len(bands))
     if peaks is not None:
-        if is_unlike(planes, ranges, peaks):
-            raise _unlike("its values", planes, bands)
-        for number, (plane, own) in enumerate(zip(planes, bands, strict=True), 1):
-            # Beside brighter bands, one in other units or in the wrong place passes unnoticed.
-            limit = np.float64(_FAR_BEYOND * np.abs(own).max())
-            if 2 * np.count_nonzero(plane > limit) > plane.size:
-                raise _unlike(f"the values of its band {number}", plane, own)
+        _check_scale(planes, bands, ranges, peaks, dimmest or [0] * len(bands))
     shares = np.empty(planes.shape, np.float32)
     for share, plane, (low, high) in zip(shares, planes, bands, strict=True):
         np.clip((plane - np.float64(low)) / (high - low), 0, 1, out=share)
     return Image.of_bands(shares)
+
+
+def _check_scale(
+    planes: Array, bands: Sequence[ValueRange], ranges: Ranges, peaks: Ranges, dimmest: Sequence[float]
+) -> None:
+    lows, highs = planes.min(axis=(1, 2)).astype(float), planes.max(axis=(1, 2)).astype(float)
+    is_black = (lows == highs).all() and highs.max() <= np.max(bands)
+    if not is_black and is_unlike(planes, ranges, peaks):
+        raise _unlike("its values", planes, bands)
+    # Beside the other bands, one in other units or in the wrong place passes unnoticed.
+    for number, (plane, own) in enumerate(zip(planes, bands, strict=True), 1):
+        if 2 * np.count_nonzero(plane > np.float64(_FAR_BEYOND * np.abs(own).max())) > plane.size:
+            raise _unlike(f"the values of its band {number}", plane, own)
+    own_peaks = np.maximum(-lows, highs)
+    # A frame that is dark in most bands is merely dark, and a blank band is at home on any scale.
+    if 2 * np.count_nonzero(2 * own_peaks >= dimmest) >= len(planes):
+        for at in np.flatnonzero((lows < highs) & (_FAR_BEYOND * own_peaks < dimmest))[:1]:
+            raise _unlike(f"the values of its band {at + 1}", planes[at], bands[at])
 
 
 def _unlike(title: str, values: Array, trained: Any) -> DataError:

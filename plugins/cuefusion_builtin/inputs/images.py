@@ -48,6 +48,8 @@ class Images(InputKind):
     """The least and the greatest peak once decoded, from 0 to 255. None if new images are not checked."""
     bands_: tuple[ValueRange, ...] | None = learned()
     """Black and white in each band. None for grey and colour images."""
+    dimmest_: tuple[float, ...] | None = learned()
+    """The least peak that each band had, where it was not blank."""
     format_1_: bool | None = learned()
     """Whether it was saved in format 1, whose models read only first pages and knew no bands."""
 
@@ -111,7 +113,7 @@ class Images(InputKind):
 
     def decode(self, sample: Any, max_side: int | None) -> Image:
         if self.bands_:
-            return read_bands(sample, self.bands_, self.ranges_, self.peaks_)
+            return read_bands(sample, self.bands_, self.ranges_, self.peaks_, self.dimmest_ or ())
         image = read_image(sample, max_side, self.ranges_, self.peaks_, bool(self.format_1_))
         if self.grey_ and image.pixels.ndim == 3:
             check_no_bands(sample)
@@ -124,9 +126,9 @@ class Images(InputKind):
     def _with_bands(self, samples: list[Any], count: int, view: View) -> Self:
         if view.value_range is not None:
             return attrs.evolve(self, bands_=((0, 1),) * count)._with_range(view.value_range)
-        bands, peaks = measure_bands(samples, count)
+        bands, peaks, dimmest = measure_bands(samples, count)
         ranges = dict.fromkeys(FAMILIES, (0.0, peaks[1]))
-        return attrs.evolve(self, bands_=bands, ranges_=ranges, peaks_=dict.fromkeys(FAMILIES, peaks))
+        return attrs.evolve(self, bands_=bands, dimmest_=dimmest, ranges_=ranges, peaks_=dict.fromkeys(FAMILIES, peaks))
 
     def _with_range(self, value_range: ValueRange) -> Self:
         if self.bands_ and len(set(self.bands_)) > 1:
