@@ -44,7 +44,8 @@ class Race(Integrator):
     It goes on to four times the rows, and at last to all, if its loss is within 3% of the best, or within 50% and it
     cuts the others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
     DAS sums the calibrated log-probabilities of those that stay.
-    The first branch, which should be the simplest, stands alone if the rest add no more than luck might.
+    The first branch, which should be the simplest, stands alone if it makes no mistake, or if the rest add no more
+    than luck might.
 
     Parameters
     ----------
@@ -79,11 +80,14 @@ class Race(Integrator):
         for heat in _heats(task):
             if len(branches) > 1:
                 branches = {name: branches[name] for name in self._qualifiers(branches, heat)}
-        together = [name for name in branches if name not in further_kernels]
-        trained = dict(zip(together, parallel_map(lambda name: branches[name].train(task), together), strict=True))
-        return self.fit_members(
-            {name: trained.get(name) or _in_passing(branches[name], task) for name in branches}, task
-        )
+        first, *rest = branches
+        trained = {first: branches[first].train(task)}
+        if np.array_equal(fill_missing(trained[first].held_out).argmax(axis=1), task.labels):
+            return self.fit_members(trained, task)
+        together = [name for name in rest if name not in further_kernels]
+        trained.update(zip(together, parallel_map(lambda name: branches[name].train(task), together), strict=True))
+        members = {name: trained.get(name) or _in_passing(branches[name], task) for name in branches}
+        return self.fit_members(members, task)
 
     def fit_members(self, members: Mapping[str, Trained[Predictor]], task: Task) -> Trained[Self]:
         """Fuse those of these trained predictors that have weight."""

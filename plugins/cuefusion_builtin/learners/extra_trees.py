@@ -47,22 +47,22 @@ class ExtraTrees(TreeLearner):
         from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier  # Prediction does not need it.
 
-        rng, (count, width), trees = np.random.default_rng(seed), training.rows.shape, []
+        rng, (count, width), trees = np.random.RandomState(seed), training.rows.shape, []
         columns = max(round(_COLUMNS_AT_A_SPLIT * width), min(width, 2))
         # A row of little weight must not have a leaf to itself, where it would count as much as any.
         shares = training.weights / training.weights.sum()
         least_share = _LIGHTEST_LEAF * shares @ shares if training.weights_given else 0.0
+        settings = {
+            "min_samples_leaf": self.leaf_size,
+            "min_weight_fraction_leaf": least_share,
+            "max_features": columns,
+        }
         for _ in range(self.trees or (30 if training.labels.max() == 1 else 60)):
             some = np.sort(rng.choice(count, _MOST_ROWS_A_TREE, False)) if count > _MOST_ROWS_A_TREE else slice(None)
-            tree = ExtraTreeClassifier(
-                min_samples_leaf=self.leaf_size,
-                min_weight_fraction_leaf=least_share,
-                max_features=columns,
-                random_state=rng.integers(2**31),
-            )
-            rows = np.asfortranarray(training.rows[some])
+            tree, rows = ExtraTreeClassifier(random_state=rng, **settings), np.asfortranarray(training.rows[some])
+            weights = training.weights[some] if np.ptp(training.weights) else None
             with config_context(skip_parameter_validation=True, assume_finite=True):
-                trees.append(tree.fit(rows, training.labels[some], training.weights[some], check_input=False))
+                trees.append(tree.fit(rows, training.labels[some], weights, check_input=False))
         return forest_of(trees, training.labels.max() + 1), None
 
 
