@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 MINIMUMS ?= .venv-minimums
-TESTS ?= -n auto --dist loadfile
+TESTS ?= -n auto --dist worksteal
 BIN = $(VENV)/bin
 
 .PHONY: demo test test-minimums lint bench
@@ -10,7 +10,7 @@ demo: $(VENV)/installed
 	$(BIN)/cuefusion demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q $(TESTS)
 
 # The tests, with the oldest version that pyproject.toml allows of each dependency. Use the oldest Python too.
 test-minimums: $(MINIMUMS)/oldest

@@ -1,12 +1,14 @@
 import os
 from pathlib import Path
 
+import attrs
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from cuefusion import Branch
 from cuefusion.cli import main
+from cuefusion_builtin.tables.default import table_branches
 from tests.distributions import site  # noqa: F401
 from tests.synthetic import striped_images, write_class_folders
 
@@ -33,6 +35,18 @@ def photos(tmp_path):
 def svm_alone(monkeypatch):
     """Tables get one branch in place of the race, for tests that fit many models and are not about learners."""
     monkeypatch.setattr("cuefusion_builtin.inputs.numeric.Numbers.default_branches", Branch())
+
+
+@pytest.fixture
+def short_race(monkeypatch):
+    """The race with few trees, for tests that need all its learners and not their full accuracy."""
+    few = {"boosted-trees": {"rounds": 3}, "extra-trees": {"trees": 2}}
+    branches = {
+        name: attrs.evolve(branch, learner=attrs.evolve(branch.learner, **few.get(name, {})))
+        for name, branch in table_branches().branches.items()
+    }
+    race = attrs.evolve(table_branches(), branches=branches)
+    monkeypatch.setattr("cuefusion_builtin.inputs.numeric.Numbers.default_branches", race)
 
 
 @pytest.fixture

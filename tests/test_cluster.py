@@ -20,6 +20,8 @@ from cuefusion_builtin.cues import ColorHistogram
 from cuefusion_builtin.inputs.images import Images
 from tests.synthetic import striped_images, table_views, write_class_folders
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 distributed = pytest.importorskip("distributed")
 
 IMAGES, LABELS = striped_images(per_class=70, side=16)

@@ -16,8 +16,8 @@ def check_plugin(plugin: str | type[Component] | Component | Example) -> None:
     """Raise an AssertionError that lists every failed check of `run_checks`."""
     __tracebackhide__ = True
     failed = [outcome for outcome in run_checks(plugin) if outcome.status == "failed"]
-    # Plugins for 0.1.0 test themselves by name, and had no `use_mask` to declare.
-    for outcome in [each for each in failed if isinstance(plugin, str) and each.check == "undeclared masks"]:
+    # Plugins for 0.1.0 test themselves with this, and had no `use_mask` to declare.
+    for outcome in [each for each in failed if each.check == "undeclared masks"]:
         warn(str(outcome))
         failed.remove(outcome)
     if failed:

@@ -12,6 +12,8 @@ from cuefusion.data.datasets import read_dataset
 from cuefusion.errors import DataError
 from tests.synthetic import mixed_table
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 
 def answers(result):
     assert result.stdout, result.stderr

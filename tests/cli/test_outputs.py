@@ -120,13 +120,13 @@ def test_test_labels_that_training_never_saw_are_named_and_not_scored(cli, files
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 class TestStreams:
     def test_the_report_outlives_a_failed_print(self, files):
-        status, _, said = shell("evaluate d.csv --compare none --report r.html > /dev/full")
+        status, _, said = shell("evaluate d.csv --recipe r.toml --compare none --report r.html > /dev/full")
         assert status == 1
         assert said.endswith("Wrote r.html\nError: Cannot write to standard output: No space left on device.\n")
 
     @pytest.mark.parametrize("redirection", ["2> /dev/full", ">&- 2>&-"])
     def test_training_needs_no_streams(self, files, redirection):
-        assert shell(f"train d.csv -o model {redirection}")[0] == 0
+        assert shell(f"train d.csv --recipe r.toml -o model {redirection}")[0] == 0
         assert list(load("model").classes_) == ["high", "low"]
 
     def test_a_closed_stream_is_named(self):

@@ -11,6 +11,8 @@ import pytest
 from cuefusion import Branch, FusionClassifier, load
 from tests.synthetic import striped_images, table_views, write_class_folders
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 
 def rows_of(result):
     return list(csv.DictReader(io.StringIO(result.stdout, newline="")))

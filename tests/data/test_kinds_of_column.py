@@ -14,6 +14,8 @@ from cuefusion.errors import DataError, GraphError
 from cuefusion.samples.views import as_views
 from tests.synthetic import mixed_table
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 ROWS = range(60)
 WHOLE = Input("X")
 

@@ -7,6 +7,8 @@ from cuefusion import FusionClassifier, Precomputed, Views, evaluate
 from cuefusion.errors import DataError
 from tests.synthetic import striped_images, table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 VIEWS, LABELS = table_views(per_class=6)
 FRAME = pd.DataFrame(VIEWS["a"], columns=list("pqrst"))
 

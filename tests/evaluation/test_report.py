@@ -14,6 +14,8 @@ import pytest
 from cuefusion import Branch, FusionClassifier, evaluate
 from tests.synthetic import striped_images, table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 MARKUP = '</title></style><script>alert(1)</script>"><img src=x>&amp;'
 
 

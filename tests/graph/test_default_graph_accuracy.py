@@ -1,11 +1,22 @@
 """With no settings, on public tables."""
 
 import numpy as np
+import pandas as pd
+import pytest
 
+from tests.benchmarks import bench_tables
 from tests.benchmarks.bench_views import read_sets
 from tests.multiview import calibration_error, fit_on_first, with_gaps
 
 
+@pytest.mark.parametrize("name", ["credit-g", "vehicle"])
+def test_a_table_as_it_comes_is_about_as_good_as_autogluon(data, name):
+    about = pd.read_csv(data / "tables/index.csv", index_col="name", keep_default_na=False).loc[name]
+    _, loss, _ = bench_tables.score(*bench_tables.split(data / "tables", about))
+    assert loss < 1.02 * bench_tables.AUTOGLUON[name][0]
+
+
+@pytest.mark.usefixtures("short_race")
 def test_digits_with_missing_views_and_with_noise(data):
     views, labels = read_sets(data)["mfeat"]
     rng = np.random.default_rng(0)

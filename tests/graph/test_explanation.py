@@ -11,6 +11,8 @@ from cuefusion import Branch, CuefusionError, FusionClassifier, Views
 from cuefusion.api import MarginIntegrator
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 GAMMA, C = 0.1, 10
 WEIGHTS = {"a": 0.5, "b": 0.3, "c": 0.2}
 

@@ -14,6 +14,8 @@ from cuefusion.errors import GraphError
 from cuefusion_builtin.cues import Vector
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 TINY = 0.002
 VIEWS, LABELS = table_views(per_class=500, noise=1.5)
 TRAIN = np.arange(len(LABELS)) < 600

@@ -8,6 +8,8 @@ from cuefusion import Branch, FusionClassifier, Views
 from cuefusion.errors import DataError, GraphError
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 ABSENT = [f"absent-{number}.jpg" for number in range(6)]
 LABELS = list("aaabbb")
 

@@ -14,6 +14,8 @@ from cuefusion.engine import classes
 from cuefusion.errors import GraphError
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 VIEWS, LABELS = table_views()
 
 

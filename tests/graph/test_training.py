@@ -19,6 +19,8 @@ from cuefusion_builtin.kernels import RBF, ChiSquare
 from cuefusion_builtin.reproduction import protocols
 from tests.synthetic import ClassMeans, striped_images, table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 IMAGES, LABELS = striped_images()
 NEW_IMAGES, _ = striped_images(seed=1)
 

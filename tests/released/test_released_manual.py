@@ -4,6 +4,8 @@ import pytest
 
 from tests.test_docs import BLOCK, run_examples
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 PAGES = [
     "README",
     *(f"docs/{name}" for name in ("cli", "concepts", "data", "evaluating", "image-cues", "integrators", "locating")),

@@ -70,7 +70,9 @@ class Splines(Cue):
         low, high = np.quantile(table, 0.02, axis=0, method="higher"), np.quantile(table, 0.98, axis=0, method="lower")
         limits = np.where(high > low, [2 * low - high, 2 * high - low], [table.min(axis=0), table.max(axis=0)])
         scores = np.hstack([table.clip(*limits), quantiles.ranked(table)])
-        factor = _SPREAD / np.where(np.ptp(scores, axis=0) > 0, scores.std(axis=0), np.inf)
+        # In units of its range, no column's squares overflow or vanish.
+        spans = np.ptp(scores, axis=0)
+        factor = _SPREAD / np.where(spans > 0, spans * (scores / np.where(spans > 0, spans, 1)).std(axis=0), np.inf)
         cue = attrs.evolve(cue, numbers_=quantiles, limits_=limits, centre_=scores.mean(axis=0), factor_=factor)
         return attrs.evolve(cue, whitening_=_whitening(cue.encode(some_rows(extracted, seed)))) if self.whiten else cue
 

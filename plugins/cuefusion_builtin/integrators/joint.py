@@ -61,9 +61,7 @@ def settled_races(
     ratio = calibrated_loss(joint, task) / min(calibrated_loss(machine.held_out, task) for machine in machines.values())
     if ratio > _FAR_AHEAD:
         return {}
-    return {
-        name: branches[name].node.integrator.fit_members({kernels[name].name: machines[name]}, task) for name in wide
-    }
+    return {name: branches[name].node.integrator.unopposed(kernels[name].name, machines[name], task) for name in wide}
 
 
 def _offered(path: str, handle: Handle, task: Task) -> dict[str, Handle]:

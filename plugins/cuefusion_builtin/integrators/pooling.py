@@ -38,7 +38,12 @@ class Discriminant:
 
     def __call__(self, margins: Array) -> Array:
         scores = fill_missing(margins) @ self.coefficients + self.offsets
-        return np.where(np.isnan(margins), np.nan, scores - scores.mean(axis=1, keepdims=True))
+        return centred(np.where(np.isnan(margins), np.nan, scores))
+
+
+def centred(margins: Array) -> Array:
+    """With a mean of 0 over the classes that each row judges, so that it says nothing for or against the others."""
+    return margins - fill_missing(margins).mean(axis=1, keepdims=True)
 
 
 def can_pool(task: Task) -> bool:

@@ -1,6 +1,7 @@
 """Several learners on one input, of which only those that earn it are trained in full and kept."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, Self
 
 import attrs
@@ -20,10 +21,10 @@ from cuefusion.api import (
     fill_missing,
     learned,
     parallel_map,
-    softmax,
     softmax_weights,
 )
 from cuefusion_builtin.integrators.das import DAS
+from cuefusion_builtin.integrators.pooling import centred
 from cuefusion_builtin.validators import positive
 
 # Below either, a heat would be too noisy to trust or would save too little.
@@ -32,8 +33,6 @@ _FIRST_HEAT, _GROWTH, _LAST_HEAT = 2500, 4, 40_000
 _CLOSE_TO_BEST, _FAR_BEHIND, _WORTH_TRAINING = 0.03, 0.5, 0.01
 _LEAST_SHARE = 0.03
 _LUCKY_NATS, _UNLUCKY_NATS, _MOST_LUCK = 3, 10, 0.04
-# No branch may rule a class out alone.
-_DOUBT = 0.003
 
 
 @attrs.frozen
@@ -43,7 +42,7 @@ class Race(Integrator):
     On a large training set, each first runs in heats: it learns from a part of the rows and is judged on one fold.
     It goes on to four times the rows, and at last to all, if its loss is within 3% of the best, or within 50% and it
     cuts the others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
-    DAS sums the calibrated log-probabilities of those that stay.
+    DAS sums the calibrated log-odds of those that stay.
     The first branch, which should be the simplest, stands alone if it makes no mistake, or if the rest add no more
     than luck might.
 
@@ -57,7 +56,7 @@ class Race(Integrator):
 
     das_: DAS = learned()
     calibrations_: list[Priors] | None = learned()
-    """One for each branch that is kept, if there are several."""
+    """One for each branch that is kept."""
 
     handles_missing = offers_kernel_branch = True
 
@@ -83,29 +82,16 @@ class Race(Integrator):
         first, *rest = branches
         trained = {first: branches[first].train(task)}
         if np.array_equal(fill_missing(trained[first].held_out).argmax(axis=1), task.labels):
-            return self.fit_members(trained, task)
+            return self._fused(trained, task)
         together = [name for name in rest if name not in further_kernels]
         trained.update(zip(together, parallel_map(lambda name: branches[name].train(task), together), strict=True))
         members = {name: trained.get(name) or _in_passing(branches[name], task) for name in branches}
-        return self.fit_members(members, task)
+        return self._fused(members, task)
 
-    def fit_members(self, members: Mapping[str, Trained[Predictor]], task: Task) -> Trained[Self]:
-        """Fuse those of these trained predictors that have weight."""
-        names, calibrations = list(members), {}
-        if len(names) > 1:
-            calibrations = {name: Priors.fit(members[name].held_out, task) for name in names}
-            margins = np.stack([_log_probabilities(members[name].held_out, calibrations[name]) for name in names])
-            names = [name for name, is_kept in zip(names, self._kept(margins, task), strict=True) if is_kept]
-        if len(names) == 1:
-            fused = DAS(weights={names[0]: 1.0}).fit_members({names[0]: members[names[0]]}, task)
-            return Trained(attrs.evolve(self, das_=fused.predictor, calibrations_=None), fused.held_out, fused.members)
-        calibrated = {
-            name: Trained(members[name].predictor, _log_probabilities(members[name].held_out, calibrations[name]))
-            for name in names
-        }
-        fused = DAS(ridge=self.ridge).fit_members(calibrated, task)
-        fitted = attrs.evolve(self, das_=fused.predictor, calibrations_=[calibrations[name] for name in names])
-        return Trained(fitted, fused.held_out, fused.members)
+    def unopposed(self, name: str, winner: Trained[Predictor], task: Task) -> Trained[Self]:
+        """The race that one trained branch wins without its being run. Its margins stay as they are."""
+        fused = DAS(weights={name: 1.0}).fit_members({name: winner}, task)
+        return Trained(attrs.evolve(self, das_=fused.predictor, calibrations_=None), fused.held_out, fused.members)
 
     def margins(self, samples: Samples) -> Array:
         return self.das_.combine(self._member_margins(samples))
@@ -122,14 +108,24 @@ class Race(Integrator):
     def details(self, classes: Sequence[str]) -> list[str]:
         return self.das_.details(classes)
 
+    def _fused(self, members: Mapping[str, Trained[Predictor]], task: Task) -> Trained[Self]:
+        """Fuse those of these trained predictors that have weight."""
+        calibrations = {name: Priors.fit(member.held_out, task) for name, member in members.items()}
+        margins = {name: centred(calibrations[name](member.held_out)) for name, member in members.items()}
+        names = list(compress(members, self._kept(np.stack(list(margins.values())), task)))
+        das = DAS(weights={names[0]: 1.0}) if len(names) == 1 else DAS(ridge=self.ridge)
+        fused = das.fit_members({name: Trained(members[name].predictor, margins[name]) for name in names}, task)
+        fitted = attrs.evolve(self, das_=fused.predictor, calibrations_=[calibrations[name] for name in names])
+        return Trained(fitted, fused.held_out, fused.members)
+
     def _member_margins(self, samples: Samples) -> Array:
         margins = self.das_.member_margins(samples)
         for own, calibration in zip(margins, self.calibrations_ or (), strict=False):
-            own[:] = _log_probabilities(own, calibration)
+            own[:] = centred(calibration(own))
         return margins
 
     def _kept(self, margins: Array, task: Task) -> Array:
-        if _first_will_do(margins, task):
+        if len(margins) == 1 or _first_will_do(margins, task):
             return np.arange(len(margins)) == 0
         shares = DAS(ridge=self.ridge).learn(margins, task).shares_
         return shares >= min(_LEAST_SHARE * shares.sum(), shares.max())
@@ -151,12 +147,6 @@ class Race(Integrator):
             ):
                 going_on = others
         return [name for number, name in enumerate(branches) if number in going_on]
-
-
-def _log_probabilities(margins: Array, calibration: Priors) -> Array:
-    """Margins on one scale for all learners, with a mean of 0 in each row."""
-    logs = np.log(softmax(calibration(fill_missing(margins))) + _DOUBT / margins.shape[1])
-    return np.where(np.isnan(margins), np.nan, logs - logs.mean(axis=1, keepdims=True))
 
 
 def _in_passing(branch: Handle, task: Task) -> Trained[Predictor]:

@@ -59,3 +59,10 @@ def test_whitening_takes_the_square_root_of_the_principal_variances():
     plain, whitened = (Splines(pieces=0, whiten=each).fit(table, None, 0).encode(table) for each in (False, True))
     before, after = (PCA().fit(each).explained_variance_ for each in (plain, whitened))
     np.testing.assert_allclose(after, np.sqrt(before), rtol=0.05)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_splines_do_not_depend_on_the_unit(unit):
+    table = np.random.default_rng(0).normal(size=(50, 2))
+    plain, scaled = (Splines().fit(each, None, 0).encode(each) for each in (table, table * unit))
+    np.testing.assert_allclose(scaled, plain, atol=1e-6)

@@ -6,6 +6,8 @@ from cuefusion import FusionClassifier, FusionDetector
 from cuefusion.api import dense
 from cuefusion_builtin.cues import Vector
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 LABELS = np.arange(600) % 3
 TABLES = {
     "measurements": lambda rng, y: rng.normal(4 * np.eye(8)[y] + 4 * np.eye(8)[y + 3]),

@@ -11,6 +11,8 @@ from cuefusion_builtin.kernels import Linear
 from tests.multiview import fit_on_first, with_gaps
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 
 @attrs.frozen
 class Sigmoid(Linear):
@@ -82,9 +84,10 @@ def shifted(priors, size, count=2400, seed=0):
     return {name: rng.normal(size=(count, 6)) + size * np.eye(6)[labels] for name in "ab"}, labels
 
 
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("integrator", ["auto", "das"])
-def test_a_cue_that_one_class_lacked_does_not_count_against_it(integrator):
-    views, labels = shifted([0.25] * 4, 3)
+def test_a_cue_that_one_class_lacked_does_not_count_against_it(integrator, seed):
+    views, labels = shifted([0.25] * 4, 3, seed=seed)
     views["a"][:400][labels[:400] == 3] = np.nan
     model, new, truth = fit_on_first(400, views, labels, integrator)
     assert model.score(new[truth == 3], truth[truth == 3]) > 0.9

@@ -8,6 +8,8 @@ from cuefusion.api import DataError
 from tests.multiview import calibration_error, fit_on_first, with_gaps
 from tests.synthetic import table_views
 
+pytestmark = pytest.mark.usefixtures("short_race")
+
 INTEGRATORS = [
     *("auto", "das", "kernel-sum", "kernel-product", "mkl", "stacking", "cascade"),
     {"name": "das", "per_class": True},
