@@ -40,8 +40,8 @@ class Race(Integrator):
     """DAS over several learners on one input, which spends time only on those that earn it.
 
     On a large training set, each first runs in heats: it learns from a part of the rows and is judged on one fold.
-    It goes on to four times the rows, and at last to all, if its loss is within 3% of the best, or within 50% and it
-    cuts the others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
+    It goes on to four times the rows, and at last to all, if it is within 3% of the best, or within 50% and it cuts
+    the others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
     DAS sums the calibrated log-odds of those that stay.
     The first branch, which should be the simplest, stands alone if it makes no mistake, or if the rest add no more
     than luck might.
@@ -138,9 +138,12 @@ class Race(Integrator):
             return softmax_weights(margins[some], heat.take(judged))[1]
 
         going_on, alone = list(range(len(branches))), [loss([number]) for number in range(len(branches))]
+        # Where little can be learned, all losses are close, so a lag is measured against what the best has learned.
+        best, luck = min(alone), _UNLUCKY_NATS / judged.sum()
+        scale = max(min(best, heat.target.chance_loss(heat.take(judged)) - best), luck)
         for number in sorted(going_on, key=alone.__getitem__, reverse=True):
             others = [other for other in going_on if other != number]
-            behind = (alone[number] - _UNLUCKY_NATS / judged.sum()) / min(alone) - 1
+            behind = (alone[number] - luck - best) / scale
             # What one that is far behind adds in a heat, the others will learn from more rows.
             if behind > _FAR_BEHIND or (
                 behind > _CLOSE_TO_BEST and loss(going_on) > loss(others) * (1 - _WORTH_TRAINING)
