@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from cuefusion import Branch, FusionClassifier
+from cuefusion import FusionClassifier
 from tests.benchmarks.measuring import print_header, print_row
 
 TRAINING_SETS, NEW_SAMPLES = 200, 4000
@@ -34,7 +34,7 @@ class Kind(NamedTuple):
         """A fitted model, new samples, and the probability that the model is wrong on each."""
         rng, rows = np.random.default_rng(seed), np.tile(np.arange(self.samples), self.copies)
         X, labels, _ = self.draw(rng, self.samples)
-        model = FusionClassifier({"table": Branch()}, n_jobs=1).fit(X[rows], labels[rows], groups=rows)
+        model = FusionClassifier(n_jobs=1).fit(X[rows], labels[rows], groups=rows)
         new, _, chances = self.draw(rng, NEW_SAMPLES)
         return model, new, 1 - chances[np.arange(len(new)), model.predict(new)]
 

@@ -35,6 +35,8 @@ from cuefusion_builtin.validators import positive
 # No branch can have this name.
 _JOINT = "__joint__"
 _CLEAR_GAIN, _LUCKY_NATS = 0.25, 5
+# Weights are learned from the doubtful samples, and regression wants about ten of those for each.
+_NATS_FOR_A_WEIGHT = 10
 
 
 @attrs.frozen
@@ -46,6 +48,7 @@ class Auto(Integrator):
     Cross-validation widens the kernels, or narrows K by squaring it, which also lets the cues interact.
     A nested `auto` offers its kernels too, and a `race` its first. Where two or more races are on wide tables of
     plain numbers, and the joint machine is far ahead of every single one, those races are not run.
+    Where enough samples are doubtful, it also tries a weight for each branch and class.
     Where views each tell a part of the label, their margins are first pooled over the classes that each confuses.
 
     Parameters
@@ -87,8 +90,11 @@ class Auto(Integrator):
         das, discriminants = DAS(ridge=self.ridge).fit_members(members, task), None
         inputs = {leaf.input for branch in branches.values() for _, leaf in branch.node.leaves()}
         may_pool = len(inputs) > 1 and can_pool(task)
-        if may_pool and (pooled := self._pooled(members, task, calibrated_loss(das.held_out, task))):
+        loss = calibrated_loss(das.held_out, task) if len(members) > 1 and task.n_classes > 2 else 0.0
+        if may_pool and (pooled := self._pooled(members, task, loss)):
             das, discriminants = pooled, [Discriminant.fit(each.held_out, task) for each in trained]
+        else:
+            das = self._by_class(members, task, loss) or das
         fitted = attrs.evolve(self, das_=das.predictor, joint_=joint, discriminants_=discriminants, priors_=None)
         return Trained(fitted, das.held_out, das.members)
 
@@ -143,6 +149,13 @@ class Auto(Integrator):
         for own, discriminant in zip(margins, self.discriminants_ or (), strict=False):
             own[:] = discriminant(own)
         return margins
+
+    def _by_class(self, members: Mapping[str, Trained[Predictor]], task: Task, loss: float) -> Trained[DAS] | None:
+        """DAS with a weight for each branch and class, if it is clearly better than `loss`."""
+        if not _NATS_FOR_A_WEIGHT * len(members) * task.n_classes <= loss * len(task) < np.inf:
+            return None
+        das = DAS(ridge=self.ridge, per_class=True).fit_members(members, task)
+        return das if loss - calibrated_loss(das.held_out, task) > _LUCKY_NATS / len(task) else None
 
     def _pooled(self, members: Mapping[str, Trained[Predictor]], task: Task, loss: float) -> Trained[DAS] | None:
         """DAS over the branches' pooled margins, if it is clearly better than `loss`."""

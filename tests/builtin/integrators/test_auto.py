@@ -5,6 +5,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 from cuefusion import Branch, FusionClassifier, Views, load
+from cuefusion.api import BaseLearner
 from cuefusion.engine.handles import BranchHandle
 from cuefusion_builtin.cues import Vector
 from cuefusion_builtin.kernels import Linear
@@ -128,3 +129,22 @@ def test_nested_fusions_offer_their_kernels_and_weights_still_name_them():
     model, new, truth = fit_on_first(200, views, labels, branches=branches)
     assert model.score(new, truth) > 0.97
     assert list(model.weights_) == list(model.explain(new).contributions) == ["a", "b"]
+
+
+def test_views_that_know_different_classes_get_a_weight_for_each_class():
+    @attrs.frozen
+    class Scores(BaseLearner):
+        def fit(self, data, task):
+            return self
+
+        def margins(self, data):
+            return data
+
+    rng, labels = np.random.default_rng(0), np.arange(3000) % 4
+    known = {"a": [2, 2, 0, 0], "b": [0, 0, 2, 2]}
+    views = {name: rng.normal(size=(3000, 4)) + np.diag(lead)[labels] for name, lead in known.items()}
+    branches = {name: Branch({"name": "vector", "scaling": "none"}, learner=Scores()) for name in known}
+    auto, das = (fit_on_first(1000, views, labels, each, branches) for each in ("auto", "das"))
+    assert auto[0].score(*auto[1:]) > das[0].score(*das[1:]) + 0.1
+    terms = auto[0].explain(auto[1]).contributions
+    np.testing.assert_allclose(sum(terms.values()), auto[0].decision_function(auto[1]), atol=1e-9)
