@@ -15,6 +15,8 @@ _MOST_DENSE_CATEGORIES = 300
 _SPREAD, _RAMP = 0.35, 0.25
 # As a share of the mean, so that directions of no variance are not blown up.
 _ADDED_VARIANCE = 0.02
+# With fewer, some directions are narrow by chance, and new rows would lie far from all those of training.
+_ROWS_A_FEATURE = 10
 
 
 @attrs.frozen
@@ -33,7 +35,8 @@ class Splines(Cue):
         How many ramps a column of three values or more has. 1 is its rank alone, and 0 leaves out that too.
     whiten : bool
         Go halfway to features of no correlation and equal variance, so that a kernel also sees the directions in which
-        samples differ little. Past 500 features, or if they are sparse, they stay as they are.
+        samples differ little. With under ten rows to a feature, past 500 features, or if they are sparse, they stay
+        as they are.
     """
 
     categorical: tuple[int, ...] = positions_field()
@@ -114,7 +117,7 @@ class Splines(Cue):
 
 def _whitening(features: Batch) -> Array | None:
     """The principal axes, each over the square root of its standard deviation."""
-    if sparse.issparse(features) or features.shape[1] > WIDE:
+    if sparse.issparse(features) or features.shape[1] > min(WIDE, features.shape[0] / _ROWS_A_FEATURE):
         return None
     centred = features - features.mean(axis=0, dtype=np.float64)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))

@@ -18,7 +18,6 @@ from cuefusion.api import (
     Samples,
     Task,
     Trained,
-    fill_missing,
     learned,
     parallel_map,
     softmax_weights,
@@ -43,8 +42,7 @@ class Race(Integrator):
     It goes on to four times the rows, and at last to all, if it is within 3% of the best, or within 50% and it cuts
     the others' joint loss by 1%. One that ends with under 3% of the weight is left out of the model.
     DAS sums the calibrated log-odds of those that stay.
-    The first branch, which should be the simplest, stands alone if it makes no mistake, or if the rest add no more
-    than luck might.
+    The first branch, which should be the simplest, stands alone if the rest add no more than luck might.
 
     Parameters
     ----------
@@ -79,12 +77,8 @@ class Race(Integrator):
         for heat in _heats(task):
             if len(branches) > 1:
                 branches = {name: branches[name] for name in self._qualifiers(branches, heat)}
-        first, *rest = branches
-        trained = {first: branches[first].train(task)}
-        if np.array_equal(fill_missing(trained[first].held_out).argmax(axis=1), task.labels):
-            return self._fused(trained, task)
-        together = [name for name in rest if name not in further_kernels]
-        trained.update(zip(together, parallel_map(lambda name: branches[name].train(task), together), strict=True))
+        together = [name for name in branches if name not in further_kernels]
+        trained = dict(zip(together, parallel_map(lambda name: branches[name].train(task), together), strict=True))
         members = {name: trained.get(name) or _in_passing(branches[name], task) for name in branches}
         return self._fused(members, task)
 

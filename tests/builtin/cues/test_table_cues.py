@@ -66,3 +66,10 @@ def test_splines_do_not_depend_on_the_unit(unit):
     table = np.random.default_rng(0).normal(size=(50, 2))
     plain, scaled = (Splines().fit(each, None, 0).encode(each) for each in (table, table * unit))
     np.testing.assert_allclose(scaled, plain, atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [5, 20, 100, 300])
+def test_whitening_puts_new_rows_no_further_out_than_those_of_training(width):
+    table = np.random.default_rng(0).normal(size=(1200, width))
+    squares = Splines(pieces=0, whiten=True).fit(table[:200], None, 0).encode(table) ** 2
+    assert squares[200:].mean() < 1.15 * squares[:200].mean()

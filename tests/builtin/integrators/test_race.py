@@ -40,19 +40,6 @@ def test_a_learner_that_loses_its_heat_never_sees_all_the_rows_and_is_not_kept(m
     assert list(model.explain(X[:2]).votes) == ["linear"]
 
 
-def test_nothing_else_is_trained_if_the_first_makes_no_mistake():
-    @attrs.frozen
-    class Broken(BaseLearner):
-        def fit(self, data, task):
-            raise RuntimeError("It was trained.")
-
-    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 2
-    model = FusionClassifier({"linear": Branch(learner="linear"), "other": Branch(learner=Broken())}, "race")
-    assert model.fit(X + 9 * y[:, None], y).weights_ == {"linear": 1, "other": 0}
-    with pytest.raises(Exception, match="It was trained"):
-        model.fit(X + y[:, None], y)
-
-
 def test_branches_on_different_views_are_refused():
     with pytest.raises(GraphError, match="same view and columns"):
         FusionClassifier({"a": Branch(columns=[0]), "b": Branch(columns=[1])}, "race").fit(np.eye(6), [0, 1] * 3)
