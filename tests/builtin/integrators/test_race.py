@@ -124,3 +124,9 @@ def test_the_calibrated_learners_terms_add_up_to_the_margins():
     terms = model.explain(X[250:]).contributions
     assert len(terms) > 1
     np.testing.assert_allclose(sum(terms.values()), model.decision_function(X[250:]), atol=1e-9)
+
+
+def test_luck_does_not_add_learners_to_a_linear_one():
+    rng, labels = np.random.default_rng(0), np.arange(250) % 2
+    models = [FusionClassifier().fit(rng.normal(size=(250, 1)) + 0.8 * labels[:, None], labels) for _ in range(5)]
+    assert [kept(model) for model in models] == [["linear"]] * 5
