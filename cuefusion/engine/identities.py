@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from itertools import chain, count
 from typing import Any
 
@@ -45,9 +46,17 @@ class Identities:
     def table(self, positions: Array) -> Batch:
         """These samples as rows: their numbers, or which words they have. A missing sample is a row of zeros."""
         present = self.codes[positions] >= 0
-        data = take(self.data, self.rows[positions[present]]) if present.any() else []
-        table = getattr(next(iter(data), None), "tabulated", _words)(data) if isinstance(data, list) else data
+        if isinstance(self.data, list):
+            table = self._tabulated[np.cumsum(self.codes >= 0)[positions[present]] - 1]
+        else:
+            table = take(self.data, self.rows[positions[present]]) if present.any() else _words([])
         return table if present.all() else sparse.eye_array(len(present), format="csc")[:, present].tocsr() @ table
+
+    @cached_property
+    def _tabulated(self) -> Batch:
+        """The present samples of a list. Making it is slow, and they are compared both alone and with the rest."""
+        data = take(self.data, self.rows[self.codes >= 0])
+        return getattr(next(iter(data), None), "tabulated", _words)(data)
 
 
 @attrs.frozen
